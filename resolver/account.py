@@ -72,6 +72,7 @@ class Account:
         steps = [*writes, *self._guesses(), *(self._decision(*decision) for decision in decisions)]
         self._additions: dict[bytes, list[Step]] = defaultdict(list)
         self._removals: dict[bytes, list[Step]] = defaultdict(list)
+        self._unread: list[Step] = []
         self.deletions = [step for step in writes if step.state is None]
         self._index(steps)
 
@@ -80,8 +81,11 @@ class Account:
         arrived = self.past(self._held)
         for step in steps:
             # A record can come before its note, and only lines that have been read here can be owed.
-            for mark in step.added if step.state is None or step.state in arrived else ():
-                self._additions[mark].append(step)
+            if step.state is None or step.state in arrived:
+                for mark in step.added:
+                    self._additions[mark].append(step)
+            else:
+                self._unread.append(step)
             for mark in step.removed:
                 self._removals[mark].append(step)
 
@@ -133,6 +137,14 @@ class Account:
         self, mark: bytes, counts: Callable[[Step], bool] = lambda step: not step.dark
     ) -> bool:
         return any(map(counts, self._removals.get(mark, ())))
+
+    def was_taken_back(self, mark: bytes, removal: Removal) -> bool:
+        """Whether a version that has not come here, and may never, has put the line back since."""
+        later = (step for step in self._unread if mark in step.added)
+        return any(removal.step.state in self.past(step.parents) for step in later)
+
+    def was_added_in(self, mark: bytes, states: Collection[State]) -> bool:
+        return any(step.state in states for step in self._additions.get(mark, ()))
 
     def adder(self, mark: bytes) -> str:
         """The machine that wrote the line, or "" if none has said so."""
@@ -292,9 +304,11 @@ class Account:
                 waiting += sorted(step.parents) if step else ()
                 if step is None or (step.dark and step.placed):
                     holes.append((ancestor, at))
+        guessed: dict[State, Step] = {}
         recent = set([hole for hole, _ in holes if not self._is_copy(hole)][-_MOST_GUESSED:])
         for hole, at in holes:
-            if (hole in recent or self._is_copy(hole)) and (step := self._guess(hole, at)):
+            if (hole in recent or self._is_copy(hole)) and (step := self._guess(hole, at, guessed)):
+                guessed[hole] = step
                 self._steps.setdefault(hole, step)
                 self._pasts.clear()
                 yield step
@@ -302,7 +316,7 @@ class Account:
     def _is_copy(self, state: State) -> bool:
         return state in self._sightings and bool(self._sightings[state].copy)
 
-    def _guess(self, hole: State, at: int) -> Step | None:
+    def _guess(self, hole: State, at: int, guessed: dict[State, Step]) -> Step | None:
         """What `hole` did, going by the text of the version read `at` this place, which is or comes from it."""
         heir, lines = self._held[at], self._lines
         sources = self._sources(hole, at)
@@ -323,6 +337,9 @@ class Account:
         others = [
             self._steps[between] for between in self._lineage.since(heir, [source]) if between in self._steps
         ]
+        # A line can also come and go between the two texts.
+        for step in filter(None, map(guessed.get, self._lineage.since(hole, [source]))):
+            removed = dict.fromkeys(step.added - marks_of(new), Certainty.GUESSED) | removed
         seen = self._writers_of(new - old, hole)
         for step in filter(None, map(self._steps.get, self.past(seen) - self.past([source]))):
             removed = dict.fromkeys(step.added - marks_of(new), Certainty.GUESSED) | removed

@@ -7,7 +7,19 @@ ancestor, patched until it holds just those of the one-sided lines that somebody
 from collections.abc import Collection, Sequence
 
 from resolver.account import Account, Removal
-from resolver.lines import Lines, Texts, bytes_of, joined, lines_of, mark, rows_of, with_lines, without
+from resolver.lines import (
+    Lines,
+    Texts,
+    bytes_of,
+    joined,
+    lines_of,
+    mark,
+    recurring_in,
+    rows_of,
+    with_lines,
+    without,
+    wording,
+)
 from resolver.receipts import Certainty
 from resolver.records import State
 
@@ -38,16 +50,14 @@ def bases_of(
     # A line is missing from a side either because that side removed it, or because it never had it.
     to_ours, to_theirs = account.leads_to(ours, [theirs]), account.leads_to([theirs], ours)
     lacking = ((held - other, to_theirs), (other - held, to_ours))
-    # A repair leaves out a line that has been reworded since. That must not pass for its deletion.
     in_neither = lines_of(start) - held - other
-    left_out = {
-        line
-        for side, rival, led in ((ours, [theirs], to_ours), ([theirs], ours, to_theirs))
-        if in_neither and not account.is_dark(side, account.past(rival))
-        for line in in_neither
-        if not account.was_ever_removed(mark(line), led)
-    }
-    start = without(start, left_out) if left_out else start
+    ways = ((ours, [theirs], to_ours, sides), ([theirs], ours, to_theirs, sides[::-1]))
+    for side, rival, led, pair in ways if in_neither or recurring_in(held | other) else ():
+        if not account.is_dark(side, account.past(rival)):
+            # A repair leaves out a line that has been reworded since. That must not pass for its deletion.
+            left_out = {line for line in in_neither if not account.was_ever_removed(mark(line), led)}
+            start = without(start, left_out) if left_out else start
+            start = _with_inherited(account, start, *pair, account.past(side) - account.past(rival))
     removals = {
         line: removal
         for lines, led in lacking
@@ -55,7 +65,9 @@ def bases_of(
         if (removal := account.removal(mark(line), led))
     }
     if repair:
-        removals = {line: item for line, item in removals.items() if line in other or _is_recorded(item)}
+        removals = {
+            line: item for line, item in removals.items() if line in other or _stands(account, line, item)
+        }
     return _bases(start, sides, removals, (held ^ other).intersection(discarded), repair=repair)
 
 
@@ -71,8 +83,26 @@ def _bases(
     return tuple(_patched(start, sides, choice) for choice in choices)
 
 
-def _is_recorded(removal: Removal) -> bool:
-    return removal.certainty >= Certainty.PLAIN
+def _stands(account: Account, line: str, removal: Removal) -> bool:
+    return removal.certainty >= Certainty.PLAIN and not account.was_taken_back(mark(line), removal)
+
+
+def _with_inherited(
+    account: Account, start: bytes, side: bytes, rival: bytes, own: frozenset[State]
+) -> bytes:
+    """`start`, with the recurring lines that both sides hold and that no writer of this `side` added.
+
+    Two merges or repairs can put one writer's line in two places, and the next would take those for two lines.
+    """
+    held, other = lines_of(side), lines_of(rival)
+    recurring = recurring_in(held | other)
+    written = {
+        wording(line) for line in held if wording(line) in recurring and account.was_added_in(mark(line), own)
+    }
+    inherited = {line for line in (held & other) - lines_of(start) if wording(line) in recurring - written}
+    return (
+        bytes_of(joined(with_lines(rows_of(start), rows_of(side), inherited)), start) if inherited else start
+    )
 
 
 def _patched(start: bytes, sides: tuple[bytes, bytes], removed: Lines) -> bytes:

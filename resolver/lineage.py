@@ -47,6 +47,7 @@ class Lineage:
         self._losers = {entry.sighting.state for entry in seen if entry.sighting.copy}
         self._add_recorded()
         self._add_presumed()
+        self._add_restored()
         self._add_absorbed(resolutions)
         self._match_by_bytes(everywhere=not mtimes_travel)
 
@@ -97,6 +98,24 @@ class Lineage:
                 displaced = self._mtimes_travel
             if state not in self.writes and not displaced:
                 self._parents.setdefault(state, set()).add(replaced)
+
+    def _add_restored(self) -> None:
+        """A write that brings a dropped version back, byte for byte, comes from that version too."""
+        latest: dict[str, State] = {}
+        for state in sorted(self.writes, key=lambda state: state.mtime):
+            earlier, parents = latest.get(state.version), self._parents.get(state)
+            latest[state.version] = state
+            if not (earlier and parents) or self.writes[state].sighting.by_syncd:
+                continue
+            # Two writers who make one edit of one version have not seen each other's.
+            if parents != self._parents.get(earlier) and not self._are_joined(state, self.same(earlier)):
+                parents.add(earlier)
+
+    def _are_joined(self, later: State, earlier: State) -> bool:
+        between = self.since(later, [earlier])
+        return any(earlier in (self.parents(state) or ()) for state in between) or later in self.since(
+            earlier, ()
+        )
 
     def _add_absorbed(self, resolutions: Sequence[Resolution]) -> None:
         """A merge that changed nothing wrote no new version, and yet the note now comes from both sides."""

@@ -103,6 +103,11 @@ def wording(line: str) -> str:
     return line.partition(_REPEAT)[0]
 
 
+def recurring_in(lines: Iterable[str]) -> set[str]:
+    """The wording of each line that stands more than once."""
+    return {wording(line) for line in lines if _REPEAT in line}
+
+
 @lru_cache(maxsize=2048)
 def mark(line: str) -> bytes:
     """What stands for a line in a journal."""
@@ -246,7 +251,7 @@ def without(data: bytes, lines: Collection[str]) -> bytes:
 def _places(rows: Sequence[Row], source: Sequence[Row]) -> dict[int, int]:
     """Where each row of `source` is among `rows`. A line that recurs is known by its neighbours, not its number."""
     here, there = ([wording(row.line) for row in side] for side in (rows, source))
-    recurring = {wording(row.line) for row in (*rows, *source) if _REPEAT in row.line}
+    recurring = recurring_in(row.line for row in (*rows, *source))
     single = {line: at for at, line in enumerate(here) if line and line not in recurring}
     runs = Indel.editops(there, here).as_matching_blocks() if recurring else []
     pairs = ((run.a + step, run.b + step) for run in runs for step in range(run.size))

@@ -138,10 +138,20 @@ def changed_lines(case: Case, decision: Decision) -> tuple[Lines, Lines]:
     result = ours if decision.note is None else lines_of(decision.note)
     gone = (ours | theirs) - result
     if decision.outcome in (Outcome.RESOLVED, Outcome.BY_LANE):
-        removed = frozenset(line for line in ours ^ theirs if case.facts.account.removal(mark(line)))
+        removed = _overruled(case, decision, ours ^ theirs)
     else:
         removed = (ours ^ theirs) & frozenset().union(*map(lines_of, conflict.bases))
         gone = gone - removed if conflict.bases else frozenset()
     if decision.loser and decision.outcome is not Outcome.BY_LANE:
         return result - ours - theirs, gone - lines_of(decision.loser.data)  # The rest is still in question.
     return (result - ours - theirs) | (result & removed), gone
+
+
+def _overruled(case: Case, decision: Decision, disputed: Lines) -> Lines:
+    """Those that somebody has removed. A person's choice overrules anyone, and a lane only the two sides."""
+    account = case.facts.account
+    if decision.outcome is Outcome.RESOLVED or case.note is None:
+        return frozenset(line for line in disputed if account.removal(mark(line)))
+    ours, theirs = [case.note.state], [case.other]
+    ways = account.leads_to(ours, theirs), account.leads_to(theirs, ours)
+    return frozenset(line for line in disputed if any(account.removal(mark(line), way) for way in ways))

@@ -87,12 +87,15 @@ def for_save(
     sources = [version for version in versions if inherited <= version] or versions
     tail = _tail(before, new) if may_be_cut else frozenset()
     sure = gone.intersection(*sources) - tail if whole_past or sources[0] is not versions[0] else frozenset()
-    suspect = gone & hidden
+    suspect, beside = gone & hidden, frozenset[str]()
     # Taking back what was just done, and nothing else, is deliberate.
     if [new] != versions[-2:-1]:
         source = versions[likeliest_source(new, versions)]
         # A deletion of a line that has just been edited is as near to the version before, and is everyday.
-        unseen = gone - source - own if distance(source, new) < distance(old, new) else frozenset()
+        is_stale = distance(source, new) < distance(old, new)
+        unseen = gone - source - own if is_stale else frozenset()
+        # The drive may have dropped that version, and what its writer deleted from it is then not owed.
+        beside = source - old - new if is_stale else beside
         sure, suspect = sure & source, suspect | (unseen - reworded(unseen, new - source))
     # Deleting the last few letters leaves a stump too, but adds nothing and takes no further line.
     if len(tail) + len(fresh) > 2 and _extended(fresh, tail):
@@ -103,7 +106,7 @@ def for_save(
     # A stale buffer may not have held the writer's own line either.
     edited = frozenset() if suspect else reworded(gone & own, typed)
     sure = (sure - cut | _finished(gone, typed) | edited) - suspect
-    return receipts(fresh, sure, gone - sure - suspect, suspect)
+    return receipts(fresh, sure, gone - sure - suspect | beside, suspect)
 
 
 def _tail(before: bytes | None, kept: Lines) -> Lines:

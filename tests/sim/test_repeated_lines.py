@@ -4,6 +4,13 @@ from random import Random
 
 import pytest
 
+from resolver.account import Account
+from resolver.bases import bases_of
+from resolver.lineage import Lineage, Seen
+from resolver.lines import LineSets
+from resolver.receipts import for_edit, receipts
+from resolver.records import Origin, Sighting, State, version_of
+from resolver.sides import Merger
 from sim import faults
 from sim.ledger import is_text
 from sim.world import World
@@ -167,3 +174,28 @@ def test_edits_that_are_made_one_after_another_are_never_changed(seed):
         save(random.choice(world.machines), text)
         world.wait(700)
         assert outcome(world)[0] == [text]
+
+
+def test_a_recurring_line_that_two_repairs_have_each_put_back_stands_once_more_and_not_twice():
+    base, note = WEEK, WEEK + "- Booked the flight\n"
+    here, there = on_monday("- [ ] run\n", note), note + "- [ ] run\n"
+    states = [State(version_of(text.encode()), at) for at, text in enumerate((base, note, here, there))]
+    texts = {
+        state.version: text.encode() for state, text in zip(states, (base, note, here, there), strict=True)
+    }
+
+    def merged(**how):
+        """`how` says who made the two sides."""
+        steps = [(states[0], states[1], {}), (states[1], states[2], how), (states[1], states[3], how)]
+        seen = [Seen("desk", Sighting(NOTE, 0, states[0]), True)]
+        for old, new, by in steps:
+            counted = receipts() if by.get("by_syncd") else for_edit(texts[old.version], texts[new.version])
+            seen.append(
+                Seen("desk", Sighting(NOTE, 0, new, Origin.HERE, old, True, receipts=counted, **by), True)
+            )
+        account, sides = Account(Lineage(seen), [], LineSets(texts.get)), (here.encode(), there.encode())
+        (start,) = bases_of(account, [states[2]], states[3], sides, texts.get)
+        return Merger(NOTE).clean(start, *sides).decode()
+
+    assert merged(by_syncd=True) == there
+    assert merged(author="codex") == on_monday("- [ ] run\n", there)

@@ -1,0 +1,107 @@
+"""A line that is written, dropped or deleted more than once. Only the last word on it counts."""
+
+import pytest
+
+from sim import faults
+from sim.machine import HUMAN
+from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES, WORKERS
+from sim.world import World
+from tests.sim.test_account import BASE, assert_whole, items
+from tests.sim.test_repairs import FILLER, hand_over, without_receipts
+
+
+def rewrites(world):
+    return [what for _, _, what in world.timeline.story if what.startswith(f"syncd writes {NOTE}")]
+
+
+@pytest.mark.parametrize("instead", [None, "- The port is 81", "- The port is still 80"])
+def test_an_edit_that_was_undone_is_not_made_again_by_a_machine_that_missed_the_undo(instead):
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    with faults.offline(laptop):
+        server.change(NOTE, PORT, instead)
+        world.wait(60)
+        with faults.asleep(server):
+            desk.undo(NOTE)
+            world.wait(60)
+    with faults.asleep(server):
+        laptop.append(NOTE, BACKUP)  # Its copy of the note never changed.
+        world.wait(60)
+    assert_whole(world, [*BASE, BACKUP])
+    assert rewrites(world) == []
+
+
+def test_a_dropped_line_that_was_put_back_by_hand_and_then_deleted_stays_deleted():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    buffer, looked = desk.open(NOTE), desk.snapshot(NOTE)
+    desk.append(NOTE, BACKUP)
+    world.wait(1)
+    desk.save(buffer, lambda lines: [*lines, RELEASE], looked=looked)
+    world.wait(1)
+    desk.undo(NOTE)
+    world.wait(60)
+    laptop.change(NOTE, BACKUP, None)
+    world.settle()
+    assert items(world) == BASE
+
+
+def test_a_stale_save_deletes_what_it_deleted_from_its_own_buffer():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.save(desk.open(NOTE), lambda lines: [*lines, BACKUP, *FILLER])
+    buffer = desk.open(NOTE)
+    world.wait(1)
+    laptop.save(laptop.open(NOTE), lambda lines: [*lines[:2], RELEASE, LOGS, *lines[2:]])
+    world.wait(0.5)
+    hand_over(world, desk, laptop)
+    desk.disk.open_for_writing.add(NOTE)
+    while RELEASE not in desk.text(NOTE):
+        world.wait(1)
+    world.wait(1)
+    desk.save(buffer, lambda lines: [line for line in lines if line != BACKUP], by=HUMAN)
+    desk.disk.open_for_writing.clear()
+    world.settle()
+    assert BACKUP not in items(world) and set(FILLER) <= set(items(world))
+    assert BACKUP.encode() in desk.keeper.listed()
+
+
+def test_setting_a_trespass_aside_does_not_overrule_a_deletion_by_someone_else():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    desk.disk.open_for_writing.add(NOTE)
+    with faults.offline(server):
+        server.append(NOTE, LOGS, by="hermes")
+        desk.append(NOTE, BACKUP)
+        world.wait(60)
+        with faults.offline(laptop):
+            laptop.change(NOTE, BACKUP, None)
+            desk.append(NOTE, RELEASE)
+            world.wait(60)
+        laptop.disk.open_for_writing.add(NOTE)
+        world.wait(20)
+    server.disk.open_for_writing.add(NOTE)
+    world.wait(100)  # No merge can be written yet, so the trespass is settled first.
+    for machine in world.machines:
+        machine.disk.open_for_writing.clear()
+    world.settle()
+    assert items(world) == [*BASE, RELEASE]
+
+
+def test_a_line_that_version_1_wrote_and_deleted_does_not_come_back_with_a_dropped_edit():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    without_receipts(laptop)
+    with faults.asleep(server):
+        laptop.append(NOTE, BACKUP)
+        world.wait(60)
+    with faults.delayed(laptop, NOTE):
+        desk.save(desk.open(NOTE), lambda lines: [*lines[:2], RELEASE, *lines[2:]])
+        desk.disk.flush()
+        server.disk.pull()
+        world.wait(3)
+        laptop.change(NOTE, BACKUP, None)
+        world.wait(0.5)
+    laptop.disk.pull()
+    world.settle()
+    assert items(world) == [RELEASE, PORT, RETRIES, WORKERS]
