@@ -17,7 +17,10 @@ def main() -> None:
         gc.disable()
         # `_run` has flushed stdout, and neither command has anything else open.
         os._exit(_run(arguments))
-    sys.exit(_run(arguments))
+    try:
+        sys.exit(_run(arguments))
+    finally:
+        gc.freeze()  # Python would otherwise go through every object several times on its way out.
 
 
 def _run(arguments: list[str]) -> int:

@@ -17,6 +17,7 @@ from syncd.errors import SyncdError
 from syncd.health.checkup.surroundings import Place, places, unconnected_agents
 from syncd.health.service.managers import service_for, state_of
 from syncd.home.folder import Home
+from syncd.platforms import native
 
 Enrol = Callable[[str, str | None], None]  # Takes the tree, and the machine's name.
 
@@ -104,7 +105,7 @@ def _unquoted(answer: str) -> str:
     answer = answer.strip()
     if len(answer) > 1 and answer[0] == answer[-1] and answer[0] in "'\"":
         return answer[1:-1]
-    return answer if os.sep == "\\" else answer.replace("\\ ", " ")
+    return answer if native.WINDOWS else answer.replace("\\ ", " ")
 
 
 @contextmanager

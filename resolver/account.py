@@ -26,6 +26,7 @@ from resolver.records import Origin, Outcome, Resolution, Sighting, State
 
 _MOST_GUESSED, _MOST_SOURCES = 24, 20
 _MARGIN = 3  # Lines.
+_NOTHING: tuple[tuple[State, ...], frozenset[State]] = (), frozenset()
 _DISCARDING = (Outcome.RESOLVED, Outcome.BY_LANE)
 _LEAVING_OPEN = (Outcome.FLAGGED, Outcome.UNDONE, Outcome.BY_SIGNATURE)
 
@@ -58,6 +59,7 @@ class Account:
         self._lineage, self._lines = lineage, lines
         self._steps: dict[State, Step] = {}
         self._pasts: dict[State, frozenset[State]] = {}
+        self._joint = _NOTHING
         # What has been read here, in order.
         self._sightings = {lineage.same(sighting.state): sighting for sighting in reversed(lineage.read)}
         self._held = list(dict.fromkeys(lineage.same(sighting.state) for sighting in lineage.read))
@@ -74,6 +76,7 @@ class Account:
         self._removals: dict[bytes, list[Step]] = defaultdict(list)
         self._unread: list[Step] = []
         self.deletions = [step for step in writes if step.state is None]
+        self._counted_states = {state for state, step in self._steps.items() if not step.dark}
         self._index(steps)
 
     def _index(self, steps: Iterable[Step]) -> None:
@@ -152,13 +155,18 @@ class Account:
 
     def past(self, states: Iterable[State]) -> frozenset[State]:
         """These, and all that they were made from or are guessed to have been."""
-        pasts = [self._past(self._lineage.same(state)) for state in states]
-        return pasts[0] if len(pasts) == 1 else frozenset().union(*pasts)
+        states = tuple(states)
+        if len(states) == 1:
+            return self._past(self._lineage.same(states[0]))
+        # A note's many copies are folded in one after another, so each question starts with the last one's states.
+        start, past = self._joint if states[: len(self._joint[0])] == self._joint[0] else _NOTHING
+        past = past.union(*(self._past(self._lineage.same(state)) for state in states[len(start) :]))
+        self._joint = states, past
+        return past
 
     def is_dark(self, states: Iterable[State], known: Collection[State]) -> bool:
         """Whether a step that led to these, and that is not among the `known`, lacks its receipts."""
-        steps = (self._steps.get(state) for state in self.past(states) if state not in known)
-        return any(step is None or step.dark for step in steps)
+        return not self.past(states).difference(known) <= self._counted_states
 
     def may_have_reverted(self, state: State, known: Collection[State]) -> bool:
         """Whether a save on the way here seems to change nothing. It may have taken back what had just arrived."""
@@ -310,7 +318,7 @@ class Account:
             if (hole in recent or self._is_copy(hole)) and (step := self._guess(hole, at, guessed)):
                 guessed[hole] = step
                 self._steps.setdefault(hole, step)
-                self._pasts.clear()
+                self._pasts, self._joint = {}, _NOTHING
                 yield step
 
     def _is_copy(self, state: State) -> bool:

@@ -203,19 +203,15 @@ def _held(copy: File | None, settled: Resolution | None) -> str:
     return _HOLDS[settled.outcome] if settled and holding else ""
 
 
-def _writes(facts: NoteFacts, states: Collection[State], *, placed: bool) -> tuple[Write, ...]:
-    """Who made one side. Without a base, it is not known where the side begins."""
-    writes = [] if placed else [Write()]
-    for state in sorted(states):
-        record = facts.lineage.write_of(state)
-        if {parent.version for parent in facts.lineage.parents(state) or ()} == {state.version}:
-            continue
-        if record is None:
-            writes.append(Write())
-        elif not record.sighting.by_syncd:
+def _writes(facts: NoteFacts, states: frozenset[State], *, placed: bool) -> tuple[Write, ...]:
+    """Each kind of write that made one side. Without a base, it is not known where the side begins."""
+    lineage = facts.lineage
+    edits = states - lineage.resaves
+    writes = [] if placed and edits <= lineage.writes.keys() else [Write()]
+    for (evidence, trespass), written in lineage.by_evidence.items():
+        if not edits.isdisjoint(written):
             # A typed tag is enough for an alert, never for a decision.
-            proven = record.sighting.evidence in (Evidence.SIGNED, Evidence.INFERRED)
-            writes.append(Write(record.sighting.evidence, record.sighting.trespass and proven))
+            writes.append(Write(evidence, trespass and evidence in (Evidence.SIGNED, Evidence.INFERRED)))
     return tuple(writes)
 
 

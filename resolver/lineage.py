@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from resolver.conflict_names import note_key
-from resolver.records import Evidence, Origin, Resolution, Sighting, State
+from resolver.records import Evidence, Origin, Record, Resolution, Sighting, Signed, State
 
 _PULL, _SAME_LOOK, _NEWLY = 10.0, 1.0, 600.0
 _STRENGTH = {Evidence.NONE: 0, Evidence.TAG: 1, Evidence.INFERRED: 2, Evidence.SIGNED: 3}
@@ -21,6 +21,30 @@ class Seen(NamedTuple):
 def was_read(sighting: Sighting) -> bool:
     """Whether its text stood in the note or a copy. A purge, for one, lists versions that never did."""
     return bool(sighting.state.version) and (not sighting.copy or note_key(sighting.copy) == sighting.path)
+
+
+def is_straight(records: Sequence[Signed[Record]]) -> bool:
+    """Whether they are one run of edits, each made from the last and with its receipts. Older ones add nothing."""
+    sightings = [signed.record for signed in records if isinstance(signed.record, Sighting)]
+    writes = [sighting for sighting in sightings if sighting.origin is Origin.HERE]
+    if len(sightings) < len(records) or any(seen.copy or seen.moved or seen.contested for seen in sightings):
+        return False
+    if any(write.receipts is None or write.merged or (write.gap and not write.exact) for write in writes):
+        return False
+    after = {write.replaced: write.state for write in writes}
+    run = list(after.keys() - after.values())
+    if len(run) != 1 or len(set(after.items())) != len({(write.replaced, write.state) for write in writes}):
+        return False
+    while run[-1] in after:
+        run.append(after.pop(run[-1]))
+    places = {state: at for at, state in enumerate(run)}
+    seen = [
+        places.get(signed.record.state, -1)
+        for signed in records
+        if signed.local and isinstance(signed.record, Sighting)
+    ]
+    # The first of them may be of versions whose own records are older.
+    return not after and seen == sorted(seen) and seen[-1:] not in ([], [-1])
 
 
 class Lineage:
@@ -223,6 +247,10 @@ class Lineage:
         }
         return is_new and not edited and versions == {side.version for side in sides}
 
+    def names(self, state: State) -> bool:
+        """Whether any sighting is of it."""
+        return self.same(state) in self._best_told
+
     def has_lost(self, state: State) -> bool:
         """Whether it has turned up in a conflict copy."""
         return state in self._losers
@@ -243,6 +271,21 @@ class Lineage:
         """The sighting that says most about who wrote this."""
         state = self.same(state)
         return self.writes.get(state) or self._best_told.get(state)
+
+    @cached_property
+    def resaves(self) -> set[State]:
+        """The writes that changed no byte."""
+        made_of = {state: {parent.version for parent in parents} for state, parents in self._parents.items()}
+        return {state for state, versions in made_of.items() if versions == {state.version}}
+
+    @cached_property
+    def by_evidence(self) -> dict[tuple[Evidence, bool], set[State]]:
+        """The writes of people and agents, by their evidence and whether they trespass."""
+        found = defaultdict(set)
+        for state, (_, write, _) in self.writes.items():
+            if not write.by_syncd:
+                found[write.evidence, write.trespass].add(state)
+        return found
 
     @cached_property
     def _best_told(self) -> dict[State, Seen]:

@@ -96,7 +96,7 @@ def _hits(text: str) -> list[_Hit]:
     data = text.encode("ascii", "replace")  # One byte for each character.
     lower = data.lower()
     signs, runs = _signs_in(lower), _lines_with_runs(data)
-    if not (signs or runs or any(sign in data for sign in _OTHER_SIGNS)):
+    if not (signs or runs or any(map(data.__contains__, _OTHER_SIGNS))):
         return []
     from resolver import credentials
     from resolver.secret_rules import KEYS, NAMING_PHRASES, PHRASES, is_placeholder, owner_of
@@ -111,7 +111,7 @@ def _hits(text: str) -> list[_Hit]:
 
 def _signs_in(lower: bytes) -> list[int]:
     """Where a word that may name a credential stands."""
-    signs = [re.compile(sign) for sign, words in _SIGNS.items() if any(word in lower for word in words)]
+    signs = [re.compile(sign) for sign, words in _SIGNS.items() if any(map(lower.__contains__, words))]
     return [hit.start() for sign in signs for hit in sign.finditer(lower)]
 
 

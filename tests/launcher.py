@@ -5,6 +5,7 @@ Each is a fork of it. Windows has no fork, so there they take turns in the proce
 
 import atexit
 import gc
+import importlib
 import json
 import logging
 import os
@@ -17,6 +18,17 @@ import traceback
 from pathlib import Path
 from unittest import mock
 
+_LOADED_ON_DEMAND = (
+    "chardet",
+    "markdown_it",
+    "resolver.credentials",
+    "resolver.merging.note",
+    "resolver.secret_rules",
+    "ruamel.yaml",
+    "syncd.agents.wiring.connecting",
+    "tomlkit",
+    "typer._adapters",
+)
 _idle = []
 _lock = threading.Lock()
 
@@ -100,12 +112,16 @@ def _in_this_process(job):
 
 
 def _serve():
+    import pydantic
     import typer
 
     import cli.app
 
     # Building the whole command line loads every command.
     typer.main.get_command(cli.app.build())
+    for name in _LOADED_ON_DEMAND:
+        importlib.import_module(name)
+    pydantic.TypeAdapter(str)
     gc.freeze()
     start = _in_a_fork if hasattr(os, "fork") else _in_this_process
     with open(os.dup(0), "rb") as jobs, open(os.dup(1), "w", encoding="ascii") as statuses:

@@ -13,6 +13,7 @@ from cli.options import at_terminal
 from resolver.encoding import decode
 from syncd.data.tree.paths import NOTE_LIMIT
 from syncd.errors import SyncdError
+from syncd.platforms import native
 
 _REMEDY = "Set $EDITOR to one that waits until you close the file, such as `nano` or `code --wait`."
 
@@ -48,6 +49,6 @@ def _command() -> list[str]:
     if os.path.isfile(named):
         return [named]
     try:
-        return [word.strip('"') for word in shlex.split(named, posix=os.sep == "/")]
+        return [word.strip('"') for word in shlex.split(named, posix=not native.WINDOWS)]
     except ValueError as error:
         raise SyncdError(f"$EDITOR cannot be read ({error})", remedy=_REMEDY) from None

@@ -72,6 +72,8 @@ def _regraded(facts: NoteFacts, loss: Loss, now: float) -> Iterator[Loss]:
     loss = loss._replace(marks=loss.marks - facts.present_marks)
     # A record may yet show that a sure save was made from a version which came and went between two looks.
     is_final = loss.certainty is Certainty.SURE and (bool(loss.author) or abs(now - loss.time) > _FRESH)
+    # A review sees only a note's later records.
+    is_final |= loss.certainty > Certainty.NONE and loss.taker != GONE and not facts.lineage.names(loss.taker)
     if is_final or not loss.marks:
         yield loss
         return

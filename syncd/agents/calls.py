@@ -46,11 +46,13 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
 
         event = event._replace(cwd=shell_folder(home, event.session) or event.cwd)
     event = event._replace(cwd=native.path_of(event.cwd or os.getcwd()))
-    _load_for(event, policy.tree)
-    policies = {home: policy}
-    if event.phase != START and not event.memory:
-        with suppress(SyncdError):  # The first is guarded even if the list of the others is damaged.
-            policies |= retried(lambda: _further_policies(home))
+    further: dict[Home, Policy] = {}
+    with suppress(SyncdError):  # The first is guarded even if the list of the others is damaged.
+        further = retried(lambda: _further_policies(home))
+    on_mount = not all(own.on_disk for own in (policy, *further.values()))
+    if on_mount:
+        _load_for(event, policy.tree)
+    policies = {home: policy} | ({} if event.phase == START or event.memory else further)
 
     def ask_each(ask: Callable[[Call], Answer], *, blind: bool) -> Answer:
         trees = tuple(own.tree for own in policies.values())
@@ -61,7 +63,9 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
 
     try:
         answer: Answer = within(
-            PATIENCE, lambda: _guarded(home, agent, lambda: ask_each(_answer, blind=False))
+            PATIENCE,
+            lambda: _guarded(home, agent, lambda: ask_each(_answer, blind=False)),
+            on_mount=on_mount,
         )
     except TimeoutError:
         return ask_each(_blind, blind=True)

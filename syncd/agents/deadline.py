@@ -1,5 +1,6 @@
 """Running a function that may hang on a dead mount, without hanging."""
 
+import _thread
 import marshal
 import os
 from collections.abc import Callable
@@ -7,9 +8,9 @@ from collections.abc import Callable
 from resolver.light import Any
 
 
-def within(seconds: float, work: Callable[[], Any]) -> Any:
+def within(seconds: float, work: Callable[[], Any], *, on_mount: bool) -> Any:
     """The result of `work`, which must be plain data and must not raise. Raises TimeoutError."""
-    return _in_child(seconds, work) if hasattr(os, "fork") else _in_thread(seconds, work)
+    return _in_child(seconds, work) if on_mount and hasattr(os, "fork") else _in_thread(seconds, work)
 
 
 def _in_child(seconds: float, work: Callable[[], Any]) -> Any:
@@ -40,12 +41,15 @@ def _in_child(seconds: float, work: Callable[[], Any]) -> Any:
 
 
 def _in_thread(seconds: float, work: Callable[[], Any]) -> Any:
-    from threading import Thread
+    # `threading` would add a millisecond to every hook.
+    results, done = [], _thread.allocate_lock()
 
-    results = []
-    thread = Thread(target=lambda: results.append(work()), daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if not results:
+    def run() -> None:
+        results.append(work())
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(run, ())
+    if not done.acquire(timeout=seconds):
         raise TimeoutError
     return results[0]

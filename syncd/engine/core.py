@@ -153,6 +153,7 @@ class Engine:
             if everywhere or self._state_changed:
                 self._collect()
             self.observer.scan(began, everywhere=everywhere)
+            self.indexer.expect(len(self.observer.scanner.doubted()))
             self._tell_progress()
             self.observer.record(self._is_online, patient=self.patient)
             self._record_stale_sizes()
@@ -363,10 +364,12 @@ class Engine:
         self._state_changed = True
         for path in paths or ():
             self.observer.scanner.doubt(path)
-        online = self.look(everywhere=paths is None)
-        while online and (due := self.observer.scanner.due(tries=2)) is not None:
-            self.clock.sleep(max(0.0, due - self.clock.now()))
-            online = self.look(everywhere=False)
+        with self.indexer.in_bulk():
+            online = self.look(everywhere=paths is None)
+            while online and (due := self.observer.scanner.due(tries=2)) is not None:
+                self.clock.sleep(max(0.0, due - self.clock.now()))
+                online = self.look(everywhere=False)
+        self.indexer.update(online)
 
     def run_once(self) -> None:
         """A whole pass that waits for no other machine."""

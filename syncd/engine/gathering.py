@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from resolver.facts import Books, File, NoteFacts
+from resolver.lineage import is_straight
 from resolver.lines import Lines, lines_of
 from resolver.records import Record, Sighting, Signed
 from resolver.review.books import is_owing
@@ -44,11 +45,12 @@ class Gatherer:
         recent = self.journal.about_after(key, since)
         news = [signed for signed in recent if signed.serial > books.serial]
         ordinary = all(signed.local and getattr(signed.record, "receipts", None) for signed in news)
-        thorough |= note is None or bool(copies) or is_owing(books.losses) or not ordinary
-        count = RECENT_RECORDS if thorough else _FEW_RECORDS
-        records, names = self._with_other_names(
-            key, self.journal.about(key, count, up_to=since) + recent, count
-        )
+        thorough |= note is None or bool(copies) or is_owing(books.losses)
+        records = [] if thorough else self.journal.about(key, _FEW_RECORDS, up_to=since) + recent
+        thorough = thorough or not (ordinary or is_straight(records))
+        if thorough:
+            records = self.journal.about(key, RECENT_RECORDS, up_to=since) + recent
+        records, names = self._with_other_names(key, records, RECENT_RECORDS if thorough else _FEW_RECORDS)
         return NoteFacts(
             key,
             self.rules.contract,

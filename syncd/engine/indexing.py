@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,9 +24,11 @@ from syncd.engine.inventory import Inventory
 from syncd.engine.rules import Rules
 
 if TYPE_CHECKING:
+    from syncd.data.search.helper import Helper
     from syncd.data.search.index import Index
 
 _BATCH, _BATCH_BYTES = 1000, 3 * 1024 * 1024
+_WORTH_HELP = 1500  # Notes.
 _COPIES = "copies "
 
 
@@ -50,6 +53,8 @@ class Indexer:
     def __post_init__(self) -> None:
         self._changed: dict[str, _Change | None] = {}
         self._compared = 0  # The index's generation then.
+        self._helper: Helper | None = None
+        self._bulk: ExitStack | None = None
         self._allowed, self._budgets = self.rules.allowed, self.rules.budgets
 
     def changed(self, entry: Entry, data: bytes | None) -> None:
@@ -68,11 +73,33 @@ class Indexer:
         indexed = self.index.versions()
         self._compared = self.index.generation
         for path, version in self.history.current().items():
-            if indexed.pop(self._shown(path), None) != version:
+            if indexed.pop(path if path in indexed else self._shown(path), None) != version:
                 self._changed.setdefault(path, _Change(version))
         self._changed |= {path: None for path in indexed if path not in self._changed}
         holders = self.alerts.holders(_COPIES)
         self._hold_for_copies([*self.inventory.copies, *(holder.removeprefix(_COPIES) for holder in holders)])
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """A long scan then gets a helper, and commits seldom. The caller keeps the work lock, and writes no note."""
+        try:
+            with ExitStack() as self._bulk:
+                yield
+        finally:
+            if helper := self._helper:
+                self._compared = 0
+            self._bulk = self._helper = None
+        if helper:
+            self.compare()
+
+    def expect(self, count: int) -> None:
+        """This many files are still to be read."""
+        if self.index and self._bulk and count >= _WORTH_HELP and not self._helper:
+            from syncd.data.search.helper import Helper
+
+            with suppress(OSError):
+                self._helper = self._bulk.enter_context(closing(Helper(self.index)))
+                self._bulk.enter_context(self.db.committing_seldom())
 
     def read_projects(self, tree: str, folders: Sequence[str]) -> None:
         """Index the handoffs in the configured folders outside the tree."""
@@ -102,10 +129,11 @@ class Indexer:
             if self.index:
                 kept = {path for path, _, _, _ in notes}
                 gone = {name for path in batch if path not in kept for name in (path, self._shown(path))}
-                self.index.update(notes, sorted(gone - kept), self.rules.contract)
+                writer = self._helper or self.index
+                writer.update(notes, sorted(gone - kept), self.rules.contract)
             for path in batch:
                 del self._changed[path]
-        if self.index:
+        if self.index and not self._helper:
             self.index.classify(self.rules.contract)
             self.index.mark(online)
             if 0 < self._compared != self.index.generation:

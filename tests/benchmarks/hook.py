@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from syncd.home.folder import Home
+from syncd.home.policy import load_policy, save_policy
 from tests.syncd.agents.calls import SYNCD, ToolCall, shell, write
 
 ROUNDS = 60
@@ -64,8 +66,16 @@ def prepare(scratch):
 
 
 def main():
+    measure(on_disk=True)
+    measure(on_disk=False)
+
+
+def measure(on_disk):
+    """For a tree on a mount, which may hang, the hook forks. The folder here is on a disk either way."""
     with tempfile.TemporaryDirectory() as scratch:
         hook, env, note, cases = prepare(scratch)
+        home = Home(env["SYNCD_HOME"])
+        save_policy(home, load_policy(home)._replace(on_disk=on_disk))
         times = {name: [] for name in cases}
         for round in range(ROUNDS):
             for name, payload in cases.items():
@@ -80,7 +90,7 @@ def main():
                 assert (b'"block"' in done.stdout) == name.endswith("refused"), name
                 assert (b"Add refunds" in done.stdout) == name.endswith("handoff"), name
         assert len(list(Path(scratch, "home/spool").iterdir())) == 3 * ROUNDS
-    print(f"{'':32}{'median':>16}{'fastest':>18}")
+    print(f"{'ON A DISK' if on_disk else 'AS FOR A MOUNT':32}{'median':>16}{'fastest':>18}")
     for name, taken in times.items():
         cells = (
             f"{pick(taken) * 1000:6.1f} ms {pick(taken) / pick(times['bare Python']):5.2f}x"

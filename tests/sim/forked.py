@@ -19,7 +19,15 @@ def _run(home, arguments):
 def start(home, *arguments):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["cli.app", "cli.commands.run", "pydantic.main", "resolver.merging.note", "pytest", __name__]
+        [
+            "cli.app",
+            "cli.commands.run",
+            "markdown_it",
+            "typer._adapters",
+            "resolver.merging.note",
+            "pytest",
+            __name__,
+        ]
     )
     process = context.Process(target=_run, args=(str(home), arguments), daemon=True)
     process.start()

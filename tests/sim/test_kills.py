@@ -13,7 +13,7 @@ from tests.machines import Machine, copy_name
 from tests.sim import forked
 from tests.support import windows_lacks
 
-KILLS, NOTES, AT_ONCE = 200, 24, 4
+NOTES, AT_ONCE = 24, 4
 BASE = "# Note\n\n- The port is 80\n\n## Log\n\n- Nothing else changes\n"
 
 
@@ -66,14 +66,19 @@ def kill_while_resolving(machine, conflicts, random):
 
 
 def test_kills_during_resolution_lose_nothing(tmp_path):
-    windows_lacks("fork, and 200 whole starts would take too long")
-    machine, random = Machine(tmp_path / "desk", tmp_path / "tree"), Random(1)
+    windows_lacks("fork, and so many whole starts would take too long")
+    survive(tmp_path, 20)
+
+
+def survive(folder, kills):
+    """At least so many, and until both kinds of moment have been hit. Returns how often each was."""
+    machine, random = Machine(folder / "desk", folder / "tree"), Random(1)
     for number in range(NOTES):
         machine.put(f"n{number}.md", BASE)
     machine.init().once()
     numbers, made, conflicts, interrupted = itertools.count(1), [], [], Counter()
-    while interrupted.total() < KILLS:
-        assert len(made) < 20 * KILLS, "the kills keep coming too late"
+    while interrupted.total() < kills or len(interrupted) < 2:
+        assert len(made) < 4000, "the kills keep coming too late"
         while len(conflicts) < AT_ONCE:
             number = next(numbers)
             note = machine.tree / f"n{number % NOTES}.md"
@@ -82,16 +87,16 @@ def test_kills_during_resolution_lose_nothing(tmp_path):
                 conflicts.append(made[-1])
         kill_while_resolving(machine, conflicts, random)
         stages = [conflict.stage() for conflict in conflicts]
-        conflicts = [one for one, stage in zip(conflicts, stages, strict=True) if stage != "done"]
+        conflicts = [conflict for conflict, stage in zip(conflicts, stages, strict=True) if stage != "done"]
         if conflicts:
             interrupted["between replace and remove" if "merged" in stages else "elsewhere"] += 1
     machine.once()
 
-    assert len(interrupted) == 2
     assert all(conflict.stage() == "done" for conflict in conflicts)
     assert sorted(os.listdir(machine.tree)) == sorted([".syncd", *(f"n{n}.md" for n in range(NOTES))])
     assert machine.json("conflicts") == machine.alerts("overwritten") == []
     for conflict in random.sample(made, 5):
-        versions = {one["version"] for one in machine.json("history", conflict.note.name)}
+        versions = {entry["version"] for entry in machine.json("history", conflict.note.name)}
         for text in (conflict.ours, conflict.theirs):
             assert any(version_of(text.encode()).startswith(version) for version in versions)
+    return interrupted

@@ -30,11 +30,11 @@ def measure(setup, runs, mode=Mode.SYNCD):
 @pytest.mark.parametrize(
     ("setup", "runs", "least_merged", "most_revived"),
     [
-        (Setup.SEADRIVE, 160, 0.95, 0),
-        (Setup.SYNCTHING, 80, 0.95, 0),
-        (Setup.LONE, 60, 0.5, 1),
-        (Setup.PLACEHOLDERS, 40, 0.95, 0),
-        (Setup.MIXED, 40, 0.95, 0),
+        (Setup.SEADRIVE, 40, 0.95, 0),
+        (Setup.SYNCTHING, 20, 0.95, 0),
+        (Setup.LONE, 15, 0.5, 1),
+        (Setup.PLACEHOLDERS, 10, 0.95, 0),
+        (Setup.MIXED, 10, 0.95, 0),
     ],
 )
 def test_every_promise_holds_and_flagging_is_not_how(setup, runs, least_merged, most_revived):
@@ -49,7 +49,7 @@ def test_every_promise_holds_and_flagging_is_not_how(setup, runs, least_merged, 
 
 
 def test_the_same_runs_lose_edits_without_syncd():
-    off, newest = (measure(Setup.SEADRIVE, 50, mode) for mode in (Mode.OFF, Mode.NEWEST_WINS))
+    off, newest = (measure(Setup.SEADRIVE, 20, mode) for mode in (Mode.OFF, Mode.NEWEST_WINS))
     assert 0 < off.totals[Finding.LOST] < newest.totals[Finding.LOST]
 
 

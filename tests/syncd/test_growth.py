@@ -142,3 +142,18 @@ def test_in_a_burst_a_note_that_never_holds_still_is_reviewed_all_the_same(tmp_p
         desk.clock.sleep(2)
         desk.run_pass()
     assert asked == paths
+
+
+def test_another_machines_edit_is_weighed_against_few_records_until_the_note_forks(tmp_path):
+    desk, laptop = engines(tmp_path, ["desk", "laptop"])
+    for number in range(60):
+        human.write(laptop, "a.md", f"- Step {number}\n- Step {number + 1}\n".encode(), "human")
+        laptop.publisher.publish_now()
+        laptop.clock.sleep(60)
+        desk.catch_up()
+        weighed = len(desk.facts("a.md", thorough=False).records)
+        desk.run_once()
+    assert weighed < 40 and removed.removed_blocks(desk) == []
+    (tmp_path / "tree/a.md").write_text("- Step 0\n- Step 1\n- Made from the first version\n", newline="")
+    desk.catch_up()
+    assert len(desk.facts("a.md", thorough=False).records) > 100

@@ -54,7 +54,7 @@ class Exchange:
         self._db, self._identity, self._journal = db, identity, journal
         self._chains = SegmentTable(db)
         self._folder = f"{JOURNALS}/{identity.id}"
-        self._listings: dict[str, dict[str, Stat]] = {}
+        self._listings: dict[str, set[str]] = {}
         self.faults: dict[str, Fault] = {}
 
     def collect(self) -> list[Record] | None:
@@ -63,28 +63,30 @@ class Exchange:
         for machine, stat in sorted(self._list(JOURNALS).items()):
             if stat.kind is not Kind.FOLDER or not is_encodable(machine):
                 continue
-            listing = self._list(f"{JOURNALS}/{machine}")
-            if listing == self._listings.get(machine):
-                continue
-            self._listings[machine] = listing
-            self.faults = {
-                path: fault
+            names = self._names(f"{JOURNALS}/{machine}")
+            mended = [
+                path
                 for path, fault in self.faults.items()
-                if fault.machine != machine or listing.get(path.rpartition("/")[2]) == fault.stat
-            }
-            known = self._known(machine, listing)
-            if listing and not self._db.fact(_PURGES_READ + machine):
-                self._take_purges(machine, listing.keys() & known)
-            for name in sorted(listing.keys() - known):
-                if (records := self._take(machine, name, listing[name])) is not None:
+                if fault.machine == machine and self._stat(path) != fault.stat
+            ]
+            if names == self._listings.get(machine) and not mended:
+                continue
+            self._listings[machine] = names
+            for path in mended:
+                del self.faults[path]
+            known = self._known(machine, names)
+            if names and not self._db.fact(_PURGES_READ + machine):
+                self._take_purges(machine, names & known)
+            for name in sorted(names - known):
+                if (records := self._take(machine, name)) is not None:
                     arrived = [*(arrived or ()), *records]
         return arrived
 
-    def _known(self, machine: str, listing: dict[str, Stat]) -> set[str]:
+    def _known(self, machine: str, names: set[str]) -> set[str]:
         """The names of the segments that have been taken in. Those folded away long ago are forgotten."""
         known = {segments.file_name(*row): row for row in self._chains.chain(machine)}
         oldest = self._last(machine)[0] - _CHAIN
-        for name in known.keys() - listing.keys() if listing else ():
+        for name in known.keys() - names if names else ():
             if known[name][0] < oldest:
                 self._chains.forget(machine, *known[name])
         return set(known)
@@ -114,11 +116,26 @@ class Exchange:
         except OSError:
             return {}
 
-    def _take(self, machine: str, name: str, stat: Stat) -> list[Record] | None:
+    def _names(self, folder: str) -> set[str]:
+        """A machine has up to 150 segments, and asking after each at every look would cost more than the rest."""
+        try:
+            return set(self._files.names(folder))
+        except OSError:
+            return set()
+
+    def _stat(self, path: str) -> Stat | None:
+        try:
+            return self._files.stat(path)
+        except OSError:
+            return None
+
+    def _take(self, machine: str, name: str) -> list[Record] | None:
         path = f"{JOURNALS}/{machine}/{name}"
-        if path in self.faults or stat.kind is not Kind.FILE or not segments.NAME.fullmatch(name):
+        if path in self.faults or not segments.NAME.fullmatch(name):
             return None
         try:
+            if (stat := self._files.stat(path)).kind is not Kind.FILE:
+                return None
             if stat.size > segments.SIZE_LIMIT:
                 raise ValueError("it is too large")
             data = self._files.read(path)
@@ -173,13 +190,12 @@ class Exchange:
 
     def _write(self, records: list[bytes]) -> tuple[int, str]:
         # After a crash or a restore from backup, the tree holds segments of ours that the database lacks.
-        ours = self._list(self._folder)
         last = self._last()
-        for name in sorted(ours):
+        for name in sorted(self._names(self._folder)):
             if name.startswith(self._writer.temp_prefix):
                 self._files.remove(f"{self._folder}/{name}")
             if (match := segments.NAME.fullmatch(name)) and int(match[1]) > last[0]:
-                self._take(self._identity.id, name, ours[name])
+                self._take(self._identity.id, name)
                 if self._last()[0] < int(match[1]) and f"{self._folder}/{name}" not in self.faults:
                     raise OSError(f"cannot read {self._folder}/{name} yet")
         number, previous = self._last()
@@ -206,7 +222,7 @@ class Exchange:
     def _compact(self) -> None:
         if self._last()[0] <= _MOST_SEGMENTS:
             return
-        names = sorted(filter(segments.NAME.fullmatch, self._list(self._folder)))
+        names = sorted(filter(segments.NAME.fullmatch, self._names(self._folder)))
         if len(names) <= _MOST_SEGMENTS:
             return
         kept: dict[bytes, None] = {}

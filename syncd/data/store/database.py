@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from syncd.data.store.schema import FORMAT, MIGRATIONS
@@ -11,6 +12,8 @@ from syncd.data.store.versions import VersionTable
 from syncd.errors import NewerFormatError, SyncdError
 
 SUSPECT = ".suspect"
+
+_SELDOM = 3.0  # Seconds.
 
 
 class LostHistory(sqlite3.DatabaseError):
@@ -24,6 +27,7 @@ class Database:
             # Closing any handle on the file would drop this process's locks, so one that exists is left shut.
             with suppress(FileExistsError):
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        self._next_commit: float | None = None
         self._connection = sqlite3.connect(path, timeout=60)
         try:
             # On macOS a plain sync leaves a commit in the disk's own cache. Elsewhere this does nothing.
@@ -117,7 +121,21 @@ class Database:
         return self._connection.total_changes, self.value("PRAGMA data_version")
 
     def commit(self) -> None:
-        self._connection.commit()
+        if self._next_commit is None:
+            self._connection.commit()
+        elif time.monotonic() >= self._next_commit:
+            self._connection.commit()
+            self._next_commit = time.monotonic() + _SELDOM
+
+    @contextmanager
+    def committing_seldom(self) -> Iterator[None]:
+        """For work that a crash would only make syncd do again."""
+        self._next_commit = time.monotonic() + _SELDOM
+        try:
+            yield
+        finally:
+            self._next_commit = None
+        self.commit()
 
     def rollback(self) -> None:
         self._connection.rollback()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from resolver.contract import fold
 from resolver.records import short_id
 from syncd.data.tree.files import Files, HeldError, Kind, Stat
 from syncd.data.tree.paths import MARKER, TEMP_PREFIX, TEMP_SUFFIX, join, split
@@ -91,10 +92,9 @@ class SafeWriter:
 
     def _remove(self, path: str, expected: bytes, replaced_by: str | None) -> None:
         self._require_tree()
-        listings = self.listings()
-        if replaced_by is not None and (replaced_by == path or not listings.has(replaced_by)):
+        if replaced_by is not None and (replaced_by == path or not self._exists(replaced_by, path)):
             raise ChangedError(replaced_by)
-        found = self.read(path) if listings.has(path) else None
+        found = self.read(path) if self._exists(path, replaced_by or path) else None
         if found is None:
             self._require_tree()
             return
@@ -102,9 +102,19 @@ class SafeWriter:
             raise ChangedError(path)
         self._require_closed(path)
         self._files.remove(path)
-        if replaced_by is not None and not self.listings().has(replaced_by):
+        if replaced_by is not None and not self._exists(replaced_by, path):
             self.write(path, None, expected)
             raise ChangedError(replaced_by)
+
+    def _exists(self, path: str, other: str) -> bool:
+        """Where the two names could open one file, only a listing tells. Listing a folder for each copy is slow."""
+        if fold(path) == fold(other):
+            return self.listings().has(path)
+        try:
+            self._files.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
 
     def listings(self) -> Listings:
         return Listings(self._files.names, self._files.stat)

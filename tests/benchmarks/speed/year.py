@@ -29,10 +29,10 @@ def live(machines, tree, days, edits=EDITS, count=NOTES):
         for edit in range(edits):
             # A few notes take most of the edits, as an agent's working memory does.
             path, writer = f"claude/{int(count * random.random() ** 3)}.md", machines[edit * turns // edits]
-            notes[path] = [
-                *notes.get(path, [])[-29:],
-                f"- On day {day}, fact {random.getrandbits(64):x} held.\n",
-            ]
+            # A note has all its lines from the start, so that an edit is the same work on any day.
+            facts = 1 if path in notes else 30
+            added = [f"- On day {day}, fact {random.getrandbits(64):x} held.\n" for _ in range(facts)]
+            notes[path] = [*notes.get(path, [])[1:], *added]
             writer.clock.sleep(DAY / edits)
             hooked_write(writer, tree, path, "".join(notes[path]).encode())
             if edit % 4 == 3:
