@@ -124,15 +124,12 @@ class Lineage:
                 self._parents.setdefault(state, set()).add(replaced)
 
     def _add_restored(self) -> None:
-        """A write that brings a dropped version back, byte for byte, comes from that version too."""
-        latest: dict[str, State] = {}
-        for state in sorted(self.writes, key=lambda state: state.mtime):
-            earlier, parents = latest.get(state.version), self._parents.get(state)
-            latest[state.version] = state
-            if not (earlier and parents) or self.writes[state].sighting.by_syncd:
-                continue
-            # Two writers who make one edit of one version have not seen each other's.
-            if parents != self._parents.get(earlier) and not self._are_joined(state, self.same(earlier)):
+        """A write that brings back one of its machine's dropped versions, byte for byte, comes from that too."""
+        latest: dict[tuple[str, str], State] = {}
+        for state, (machine, write, _) in self.writes.items():
+            earlier, parents = latest.get((machine, state.version)), self._parents.get(state)
+            latest[machine, state.version] = state
+            if earlier and parents and not write.by_syncd and not self._are_joined(state, self.same(earlier)):
                 parents.add(earlier)
 
     def _are_joined(self, later: State, earlier: State) -> bool:

@@ -95,7 +95,8 @@ def for_save(
         is_stale = distance(source, new) < distance(old, new)
         unseen = gone - source - own if is_stale else frozenset()
         # The drive may have dropped that version, and what its writer deleted from it is then not owed.
-        beside = source - old - new if is_stale else beside
+        if is_stale and any(map(is_distinctive, fresh & source)):
+            beside = source - old - new
         sure, suspect = sure & source, suspect | (unseen - reworded(unseen, new - source))
     # Deleting the last few letters leaves a stump too, but adds nothing and takes no further line.
     if len(tail) + len(fresh) > 2 and _extended(fresh, tail):

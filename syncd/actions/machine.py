@@ -97,11 +97,11 @@ class OpenLibrary:
         rules, membership = self.engine.rules, self.membership
         allowed = tuple(sorted(rules.allowed))
         circle = self.engine.trust.circle
-        approved = tuple(member for member in circle.members if member not in circle.limits)
-        policy = Policy(
-            *(membership.tree, membership.machine, rules.contract, rules.grants, allowed),
-            *(approved, tuple(sorted(circle.limits)), self.access.on_disk),
+        trust = (
+            tuple(member for member in circle.members if member not in circle.limits),
+            tuple(sorted(circle.limits)),
         )
+        policy = Policy(membership.tree, membership.machine, rules.contract, rules.grants, allowed, *trust)
         if policy != self._policy and policy != load_policy(self.home):
             save_policy(self.home, policy)
         self._policy = policy

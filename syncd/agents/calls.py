@@ -11,7 +11,7 @@ from syncd.agents.deadline import within
 from syncd.agents.old_reads import OldReadError, check_text, look_whole, note_reads
 from syncd.agents.payload import AFTER, BEFORE, START, Event, Read, read_event
 from syncd.agents.places import Places, is_trespass
-from syncd.agents.state import new_state_path, note_firing, retried
+from syncd.agents.state import new_state_path, note_firing
 from syncd.agents.witness import Call
 from syncd.errors import SyncdError
 from syncd.home.folder import Home, write_json
@@ -33,7 +33,7 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
         raise ValueError("it needs `--agent NAME`, with an agent's name")
     if not isinstance(payload, dict):
         raise ValueError("its payload is not a JSON object")
-    policy = retried(lambda: load_policy(home))
+    policy = load_policy(home)
     if policy is None:
         raise ValueError(f"there is no contract in {home.path}; run `syncd doctor`")
     with suppress(OSError):
@@ -46,13 +46,12 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
 
         event = event._replace(cwd=shell_folder(home, event.session) or event.cwd)
     event = event._replace(cwd=native.path_of(event.cwd or os.getcwd()))
-    further: dict[Home, Policy] = {}
-    with suppress(SyncdError):  # The first is guarded even if the list of the others is damaged.
-        further = retried(lambda: _further_policies(home))
-    on_mount = not all(own.on_disk for own in (policy, *further.values()))
-    if on_mount:
+    if may_stick := native.may_stick():
         _load_for(event, policy.tree)
-    policies = {home: policy} | ({} if event.phase == START or event.memory else further)
+    policies = {home: policy}
+    if event.phase != START and not event.memory:
+        with suppress(SyncdError):  # The first is guarded even if the list of the others is damaged.
+            policies |= _further_policies(home)
 
     def ask_each(ask: Callable[[Call], Answer], *, blind: bool) -> Answer:
         trees = tuple(own.tree for own in policies.values())
@@ -65,7 +64,7 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
         answer: Answer = within(
             PATIENCE,
             lambda: _guarded(home, agent, lambda: ask_each(_answer, blind=False)),
-            on_mount=on_mount,
+            may_stick=may_stick,
         )
     except TimeoutError:
         return ask_each(_blind, blind=True)

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from resolver.light import Any
 
 
-def within(seconds: float, work: Callable[[], Any], *, on_mount: bool) -> Any:
+def within(seconds: float, work: Callable[[], Any], *, may_stick: bool) -> Any:
     """The result of `work`, which must be plain data and must not raise. Raises TimeoutError."""
-    return _in_child(seconds, work) if on_mount and hasattr(os, "fork") else _in_thread(seconds, work)
+    return _in_child(seconds, work) if may_stick and hasattr(os, "fork") else _in_thread(seconds, work)
 
 
 def _in_child(seconds: float, work: Callable[[], Any]) -> Any:
-    # A process cannot exit while one of its threads waits for a FUSE daemon, not even by SIGKILL.
+    """It costs a fifth of Python's own start more than a thread."""
     import select
 
     reader, writer = os.pipe()

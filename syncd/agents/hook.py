@@ -40,10 +40,7 @@ def _is_read_elsewhere(home: Home, payload: object) -> bool:
     path = given.get("file_path", given.get("path")) if isinstance(given, dict) else None
     if not isinstance(path, str) or not os.path.isabs(path := native.path_of(os.path.expanduser(path))):
         return False
-    try:
-        trees = [(read_json(library.policy) or {}).get("tree", "") for library in home.libraries()]
-    except PermissionError:
-        return False  # A file is being replaced, which the full hook waits for.
+    trees = [(read_json(library.policy) or {}).get("tree", "") for library in home.libraries()]
     names = (os.path.basename(tree).casefold() for tree in trees)
     spellings = f"{path}\0{os.path.realpath(path)}".casefold()
     return all(name.isascii() and name not in spellings for name in names)

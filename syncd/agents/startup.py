@@ -11,7 +11,7 @@ from syncd.agents.checkouts import checkout_of
 from syncd.agents.handoffs import listing
 from syncd.agents.handoffs.reading import Handoffs
 from syncd.agents.memories import projects
-from syncd.agents.state import HERMES_FILES, Connection, retried
+from syncd.agents.state import HERMES_FILES, Connection
 from syncd.agents.witness import Call
 from syncd.data.surfaces.layout import INDEX
 from syncd.data.tree.paths import IGNORED_FOLDERS
@@ -62,8 +62,8 @@ def offline(policy: Policy) -> str:
 
 def _handoff(call: Call, *, online: bool) -> list[str]:
     """What the project that the session starts in is to do next, and must leave alone."""
-    home = retried(lambda: call.home.holding(call.event.cwd))
-    policy = (home.is_further and retried(lambda: load_policy(home))) or call.policy
+    home = call.home.holding(call.event.cwd)
+    policy = (home.is_further and load_policy(home)) or call.policy
     notes, folders = listing.current(home)
     path = Handoffs.among(notes if online else [], policy.tree, policy.contract, folders).around(
         call.event.cwd

@@ -2,20 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable
 
 from resolver.contract import Contract
 from resolver.light import Any, NamedTuple
 from syncd.home.folder import Home, read_json, write_json
 from syncd.platforms import native
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeVar
-
-    _Result = TypeVar("_Result")
-
-_RESTS = (0.002, 0.01, 0.03, 0.06, 0.1, 0.2, 0.2)
 
 # Each known agent's variable that moves its folder, and the folder without it.
 FOLDERS = {
@@ -47,18 +38,8 @@ class Connection(NamedTuple):
         return tree if self.memory == ROOT else os.path.join(tree, self.memory)
 
 
-def retried(read: "Callable[[], _Result]") -> "_Result":
-    """Windows refuses to open a file while it is being replaced, and a hook that gave up would guard nothing."""
-    for rest in _RESTS:
-        try:
-            return read()
-        except PermissionError:
-            time.sleep(rest)
-    return read()
-
-
 def read_state(home: Home, *names: str) -> dict[str, Any]:
-    return retried(lambda: read_json(state_path(home, *names))) or {}
+    return read_json(state_path(home, *names)) or {}
 
 
 def state_path(home: Home, *names: str) -> str:

@@ -73,7 +73,7 @@ class Indexer:
         indexed = self.index.versions()
         self._compared = self.index.generation
         for path, version in self.history.current().items():
-            if indexed.pop(path if path in indexed else self._shown(path), None) != version:
+            if indexed.pop(self._shown(path), None) != version:
                 self._changed.setdefault(path, _Change(version))
         self._changed |= {path: None for path in indexed if path not in self._changed}
         holders = self.alerts.holders(_COPIES)
@@ -86,10 +86,10 @@ class Indexer:
             with ExitStack() as self._bulk:
                 yield
         finally:
-            if helper := self._helper:
+            if has_failed := self._helper and not self._helper.has_succeeded:
                 self._compared = 0
             self._bulk = self._helper = None
-        if helper:
+        if has_failed:
             self.compare()
 
     def expect(self, count: int) -> None:

@@ -5,12 +5,14 @@ Hooks and `search` load this module on every call, so it uses `os.path` and impo
 
 import json
 import os
+import time
 
-from resolver.light import Any, NamedTuple
+from resolver.light import Any, NamedTuple, suppress
 from syncd.errors import NewerFormatError, SyncdError
 
 FORMAT = 1
 _LIBRARIES = "libraries"
+_RESTS = (0.002, 0.01, 0.03, 0.06, 0.1, 0.2, 0.2)
 
 
 class Membership(NamedTuple):
@@ -127,8 +129,7 @@ def _platform_folder() -> str:
 def read_json(path: str) -> dict[str, Any] | None:
     """One of the home's small JSON files, or None if it is missing or damaged."""
     try:
-        with open(path, "rb") as file:
-            stored = json.loads(file.read())
+        stored = json.loads(_read(path))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
@@ -136,6 +137,16 @@ def read_json(path: str) -> dict[str, Any] | None:
     if stored["format"] > FORMAT:
         raise NewerFormatError("this file", stored["format"], FORMAT, path)
     return stored
+
+
+def _read(path: str) -> bytes:
+    """Windows refuses to open a file while it is being replaced, and a hook that gave up would guard nothing."""
+    for rest in _RESTS:
+        with suppress(PermissionError), open(path, "rb") as file:
+            return file.read()
+        time.sleep(rest)
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def write_json(path: str, value: dict[str, Any], *, durable: bool = True) -> None:

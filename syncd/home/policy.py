@@ -13,7 +13,6 @@ class Policy(NamedTuple):
     allowed: tuple[str, ...] = ()  # Findings that the person has said are not secrets.
     approved: tuple[str, ...] = ()  # The machines, whom further libraries trust and distrust alike.
     revoked: tuple[str, ...] = ()
-    on_disk: bool = False  # The tree is on no mount that could hang.
 
 
 def save_policy(home: Home, policy: Policy) -> None:
@@ -35,6 +34,10 @@ def load_policy(home: Home) -> Policy | None:
         tuple((pattern, name) for pattern, name in formats),
     )
     grants = tuple(Grant(*grant) for grant in stored["grants"])
-    allowed, approved, revoked = (tuple(stored.get(key, ())) for key in ("allowed", "approved", "revoked"))
-    on_disk = stored.get("on_disk", False)
-    return Policy(stored["tree"], stored["machine"], contract, grants, allowed, approved, revoked, on_disk)
+    return Policy(
+        stored["tree"],
+        stored["machine"],
+        contract,
+        grants,
+        *(tuple(stored.get(key, ())) for key in ("allowed", "approved", "revoked")),
+    )

@@ -17,6 +17,16 @@ def is_link(path: str) -> bool:
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
 
 
+def may_stick() -> bool:
+    """Whether a path may lead to a FUSE daemon. Not even a killed process ends while a thread waits for one."""
+    try:
+        with open("/proc/self/mounts", "rb") as file:
+            kinds = {line.split(b" ")[2].partition(b".")[0] for line in file}
+    except (OSError, IndexError):
+        return True
+    return not kinds.isdisjoint((b"fuse", b"fuseblk", b"virtiofs", b"9p"))
+
+
 def path_of(path: str) -> str:
     """A path that an agent or its shell gave, in this system's terms and with forward slashes."""
     if not WINDOWS:

@@ -11,10 +11,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
-from syncd.home.folder import Home
-from syncd.home.policy import load_policy, save_policy
+from syncd.platforms import native
+from tests.sim.fuse_mount import SeaDriveMount
 from tests.syncd.agents.calls import SYNCD, ToolCall, shell, write
 
 ROUNDS = 60
@@ -66,16 +67,16 @@ def prepare(scratch):
 
 
 def main():
-    measure(on_disk=True)
-    measure(on_disk=False)
+    measure("WITH NO FUSE MOUNT" if not native.may_stick() else "AS THIS MACHINE IS")
+    # Where a path could lead to a FUSE daemon, as with SeaDrive, the hook works in a fork.
+    with tempfile.TemporaryDirectory() as point, closing(SeaDriveMount(Path(point))) as drive:
+        drive.mount()
+        measure("WITH ONE")
 
 
-def measure(on_disk):
-    """For a tree on a mount, which may hang, the hook forks. The folder here is on a disk either way."""
+def measure(title):
     with tempfile.TemporaryDirectory() as scratch:
         hook, env, note, cases = prepare(scratch)
-        home = Home(env["SYNCD_HOME"])
-        save_policy(home, load_policy(home)._replace(on_disk=on_disk))
         times = {name: [] for name in cases}
         for round in range(ROUNDS):
             for name, payload in cases.items():
@@ -90,7 +91,7 @@ def measure(on_disk):
                 assert (b'"block"' in done.stdout) == name.endswith("refused"), name
                 assert (b"Add refunds" in done.stdout) == name.endswith("handoff"), name
         assert len(list(Path(scratch, "home/spool").iterdir())) == 3 * ROUNDS
-    print(f"{'ON A DISK' if on_disk else 'AS FOR A MOUNT':32}{'median':>16}{'fastest':>18}")
+    print(f"{title:32}{'median':>16}{'fastest':>18}")
     for name, taken in times.items():
         cells = (
             f"{pick(taken) * 1000:6.1f} ms {pick(taken) / pick(times['bare Python']):5.2f}x"

@@ -10,8 +10,8 @@ import pytest
 from syncd.data.search.index import Index
 from syncd.engine import indexing
 from tests.engines import engines
-from tests.fake_secrets import fake_key
 from tests.support import windows_lacks
+from tests.syncd.agents.calls import fake_key
 
 NOTES = 2100
 

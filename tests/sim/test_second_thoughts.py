@@ -105,3 +105,39 @@ def test_a_line_that_version_1_wrote_and_deleted_does_not_come_back_with_a_dropp
     laptop.disk.pull()
     world.settle()
     assert items(world) == [RELEASE, PORT, RETRIES, WORKERS]
+
+
+def test_two_writers_who_made_the_same_two_edits_have_not_seen_each_others():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    with faults.offline(laptop):
+        for machine in (desk, laptop):
+            machine.change(NOTE, PORT, None)
+            world.wait(12)
+            machine.append(NOTE, BACKUP)
+            world.wait(12)
+        desk.append(NOTE, RELEASE)
+        world.wait(12)
+        laptop.change(NOTE, BACKUP, None)
+        world.wait(12)
+    world.settle()
+    assert items(world) == [RETRIES, WORKERS, BACKUP, RELEASE]
+
+
+def test_doing_a_dropped_clean_up_again_does_not_delete_the_line_that_came_with_it():
+    def tidied(lines):
+        return [line for line in lines if line not in BASE]
+
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.save(desk.open(NOTE), lambda lines: [*tidied(lines), BACKUP])
+    world.wait(1)
+    laptop.append(NOTE, RELEASE)
+    world.wait(0.5)
+    hand_over(world, desk, laptop)
+    while RELEASE not in desk.text(NOTE):
+        world.wait(0.5)
+    world.wait(2)
+    desk.save(desk.open(NOTE), tidied, by=HUMAN)
+    world.settle()
+    assert set(filter(None, items(world))) == {BACKUP, RELEASE}

@@ -153,7 +153,8 @@ def test_another_machines_edit_is_weighed_against_few_records_until_the_note_for
         desk.catch_up()
         weighed = len(desk.facts("a.md", thorough=False).records)
         desk.run_once()
-    assert weighed < 40 and removed.removed_blocks(desk) == []
+    assert weighed < 40 and desk.alerts.open() == []
+    assert {block.loss.machine for block in removed.removed_blocks(desk)} == {laptop.identity.id}
     (tmp_path / "tree/a.md").write_text("- Step 0\n- Step 1\n- Made from the first version\n", newline="")
     desk.catch_up()
     assert len(desk.facts("a.md", thorough=False).records) > 100

@@ -14,7 +14,7 @@ from syncd.engine.core import Engine
 
 
 class Brought:
-    """Those of one twin."""
+    """Those of one twin, or one of Hermes's files."""
 
     def __init__(self, source: str, target: str) -> None:
         self._fact, self._answered_fact = (

@@ -20,6 +20,7 @@ from resolver.records import Alert, Sighting, State, version_of
 from syncd.actions import human
 from syncd.agents import traces
 from syncd.agents.memories import lane
+from syncd.agents.memories.brought import Brought
 from syncd.data.tree.safe_write import ChangedError
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
@@ -43,6 +44,7 @@ class Pair:
     def __init__(self, home: Home, file: str, path: str) -> None:
         self._home, self.file, self.path = home, file, path
         self._fact = f"hermes {json.dumps([file, path])}"
+        self._name, self._brought = os.path.basename(file), Brought(file, path)
 
     def reconcile(self, engine: Engine) -> list[Alert]:
         """Returns what keeps the two apart."""
@@ -55,6 +57,8 @@ class Pair:
 
     def _reconcile(self, engine: Engine) -> list[Alert]:
         agreed = _Agreed(*engine.db.fact(self._fact).split())
+        self._brought.load(engine, [] if agreed.file else [self._name], lambda name: self.path)
+        self._bring_again(engine)
         stored, note = self._read(), lane.believed(engine, self.path)
         base = (engine.history.text(agreed.base) or b"").decode()
         ours = base if stored is None else _canonical(stored, self.file)
@@ -82,6 +86,21 @@ class Pair:
             self._replace(stored, result.encode())
             self._agree(engine, agreed, result, version_of(result.encode()))
         return []
+
+    def _bring_again(self, engine: Engine) -> None:
+        """Put back in the note the entries from before `connect` that a rollback took."""
+        first = self._brought.versions.get(self._name)
+        if not (first and (rollbacks := self._brought.rollbacks(engine, self._name, self.path))):
+            return
+        if self._should_wait(engine, unsigned=False):
+            raise ChangedError(self.path)
+        note = lane.believed(engine, self.path)
+        held = _canonical(note or b"", self.path)
+        whole = _join(held + HERMES_DELIMITER + (engine.history.text(first) or b"").decode())
+        if whole != held:
+            self._put(engine, note, whole, None, first=True)
+        self._brought.answer(engine, rollbacks)
+        engine.db.commit()
 
     def _combined(
         self, engine: Engine, base: str, ours: str, theirs: str, version: str, *, signed: bool
@@ -123,7 +142,7 @@ class Pair:
         """The subagent, or "" for Hermes itself, if hooked calls made the whole change. Otherwise None."""
         at, subagents = start, set()
         for step in filter(None, map(read_json, traces.left(self._home, traces.STEPS))):
-            if step["name"] == os.path.basename(self.file) and step["before"] == at:
+            if step["name"] == self._name and step["before"] == at:
                 at = step["after"]
                 subagents.add(step["subagent"])
         if at != end or not subagents:
@@ -134,11 +153,12 @@ class Pair:
         # Kept each time, since the history prunes a version that no note holds.
         agreed = _Agreed(self._keep(engine, text.encode()), file)
         if agreed != last:
+            self._brought.shared(engine, self._name, agreed.base)
             engine.db.set_fact(self._fact, " ".join(agreed))
             engine.db.commit()
             for trace in traces.left(self._home, traces.STEPS):
                 step = read_json(trace)
-                if step and step["name"] == os.path.basename(self.file) and step["before"] != file:
+                if step and step["name"] == self._name and step["before"] != file:
                     os.unlink(trace)
         return agreed
 

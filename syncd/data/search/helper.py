@@ -1,6 +1,6 @@
 """A second process that writes the index during a long first scan, while the first reads the next notes.
 
-Nothing depends on it: whatever it fails to write is found missing afterwards, and written the usual way.
+Nothing depends on it: if it fails, the index is compared with the history, and filled the usual way.
 """
 
 import gc
@@ -35,6 +35,10 @@ class Helper:
         self._feeder.join()
         self._process.communicate()
 
+    @property
+    def has_succeeded(self) -> bool:
+        return self._process.returncode == 0
+
     def _feed(self) -> None:
         assert self._process.stdin
         while batch := self._waiting.get():
@@ -45,9 +49,11 @@ class Helper:
 
 def _serve(path: str) -> None:
     gc.set_threshold(20_000)
-    with closing(Index(path)) as index, suppress(EOFError):
-        while True:
-            index.update(*pickle.load(sys.stdin.buffer))
+    with closing(Index(path)) as index, open(sys.stdin.fileno(), "rb") as batches:
+        while batches.peek(1):
+            index.update(*pickle.load(batches))
+    # It has replaced a damaged index, and the earlier notes went with that.
+    sys.exit(index.generation > 1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A rollback on any machine leaves Claude Code what it had before `connect`, in whatever order the drive delivers."""
+"""A rollback on any machine leaves an agent what it had before `connect`, in whatever order the drive delivers."""
 
 import shutil
 
@@ -81,3 +81,21 @@ def test_what_was_removed_on_purpose_stays_removed_through_a_later_rollback(desk
     laptop.run("rollback", "--since", "1h", "--agent", "human", "--yes")
     desk.once()
     assert (memory / "port.md").read_text() == "Port 81.\n" and not (memory / "old.md").exists()
+
+
+@pytest.mark.parametrize(("earlier", "where"), [(None, "desk"), ("Deploys on Fridays", "laptop")])
+def test_what_hermes_had_before_connect_outlasts_a_rollback(desk, laptop, earlier, where):
+    if earlier:
+        laptop.write("hermes/MEMORY.md", earlier, "hermes")
+    memory = put(desk.own(".hermes/memories/MEMORY.md"), "Tea is green\n§\nThe port is 80")
+    desk.connect("hermes")
+    desk.write("hermes/MEMORY.md", memory.read_text("utf-8") + "\n§\nA mistake", "hermes")
+    for machine in (desk, laptop):
+        machine.once()
+    assert "A mistake" in memory.read_text("utf-8")
+    {"desk": desk, "laptop": laptop}[where].run("rollback", "--since", "1h", "--machine", "desk", "--yes")
+    for machine in (desk, laptop, desk):
+        machine.once()
+    kept = sorted(filter(None, [earlier, "Tea is green", "The port is 80"]))
+    assert sorted(memory.read_text("utf-8").split("\n§\n")) == kept
+    assert desk.text("hermes/MEMORY.md") == memory.read_text("utf-8")
