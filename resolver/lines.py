@@ -210,7 +210,8 @@ def likeliest_source(save: Version, earlier: Sequence[Version]) -> int:
     """
     best, least = len(earlier) - 1, distance(earlier[-1], save)
     for at in reversed(range(best)):
-        if abs(len(earlier[at]) - len(save)) > least:
+        # Even if every line that differs were a rewording, it would be further.
+        if max(len(earlier[at] - save), len(save - earlier[at])) > least:
             continue
         cost, unseen = distance(earlier[at], save), earlier[best] - earlier[at] - save
         if cost < least or (cost == least and unseen - reworded(unseen, save - earlier[best])):

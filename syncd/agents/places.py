@@ -1,6 +1,7 @@
 """Where a path that an agent names really leads: into the tree, an agent's own folder, or neither."""
 
 import os
+from functools import cached_property
 
 from resolver.contract import SHARED, Lane, fold
 from resolver.light import NamedTuple
@@ -30,10 +31,18 @@ class Places:
             home.root,
             *(os.path.join(self.tree, root) for lane in policy.contract.lanes for root in lane.paths),
         ]
-        self.home, self.real_home = home, self._real(home.root)
-        self.homes = [
+        self.home, self._lanes = home, policy.contract.lanes
+
+    @cached_property
+    def real_home(self) -> str:
+        return self._real(self.home.root)
+
+    @cached_property
+    def homes(self) -> list[tuple[str, Lane]]:
+        """The agents' own folders."""
+        return [
             (self._real(folder), lane)
-            for lane in policy.contract.lanes
+            for lane in self._lanes
             for written in lane.homes
             for folder in self._spellings(written, lane.owner)
         ]

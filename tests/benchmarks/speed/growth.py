@@ -137,6 +137,7 @@ def days(folder, count):
     return lambda: list(year.live(both, folder / "tree", count, edits=4, count=10))
 
 
+# A review reads a bounded part of a note's past. The sizes are large enough that the smaller mostly fills it.
 CASES = {
     notes: 500,
     versions: 100,
@@ -144,7 +145,7 @@ CASES = {
     copies_of_one_note: 35,
     alerts: 100,
     machines: 3,
-    days: 20,
+    days: 60,
 }
 
 
