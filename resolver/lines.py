@@ -6,7 +6,7 @@ its own. Blank lines are not counted.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
@@ -72,17 +72,20 @@ def shown(text: str, model: bytes) -> str:
 
 def rows_of(data: bytes | None) -> list[Row]:
     text = text_of(data)
-    rows = text.splitlines(keepends=True)
-    masked = secrets.mask(text, tell_apart=True).splitlines()
+    return list(map(Row, _numbered(_visible(text)), text.splitlines(keepends=True)))
+
+
+def _visible(text: str) -> list[str]:
+    """Each row with its secrets masked, and without the white space at its end."""
+    rows, masked = text.splitlines(), secrets.mask(text, tell_apart=True).splitlines()
+    return list(map(str.rstrip, masked if len(masked) == len(rows) else map(secrets.mask, rows)))
+
+
+def _numbered(rows: list[str]) -> Iterator[str]:
     seen: dict[str, int] = {}
-    found = []
-    for visible, row in zip(
-        masked if len(masked) == len(rows) else map(secrets.mask, rows), rows, strict=True
-    ):
-        line = visible.rstrip()
+    for line in rows:
         count = seen[line] = seen.get(line, 0) + 1
-        found.append(Row(f"{line}{_REPEAT}{count}" if line and count > 1 else line, row))
-    return found
+        yield f"{line}{_REPEAT}{count}" if line and count > 1 else line
 
 
 def lines_of(data: bytes | None) -> Version:
@@ -91,8 +94,9 @@ def lines_of(data: bytes | None) -> Version:
 
 
 def _lines(data: bytes | None) -> Version:
-    version = Version(lines := [row.line for row in rows_of(data) if row.line])
-    version.order = [wording(line) for line in lines]
+    order = list(filter(None, _visible(text_of(data))))
+    version = Version(_numbered(order))
+    version.order = order
     return version
 
 

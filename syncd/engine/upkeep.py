@@ -21,6 +21,7 @@ from syncd.engine.inventory import Inventory
 from syncd.home.config import HistorySettings
 
 _EVERY, _DAY = 3600.0, 86400.0
+_PRUNINGS = 20  # In the time for which a version is kept.
 
 
 @dataclass
@@ -48,15 +49,22 @@ class Upkeep:
         if abs(now - last) > _DAY:
             self.db.set_fact("pruned", now)
             # A clock that has leapt ahead must not age the whole history at once.
-            if last and now - last < 30 * _DAY:
+            # Pruning reads every record, so it waits until a share of them has expired.
+            is_due = abs(now - float(self.db.fact("records read") or 0)) >= self._kept_for / _PRUNINGS
+            if last and now - last < 30 * _DAY and is_due:
+                self.db.set_fact("records read", now)
                 self.prune()
+
+    @property
+    def _kept_for(self) -> float:
+        return max(self.settings.keep_days * _DAY, RECORD_LIFE)
 
     def prune(self) -> int:
         """Forget old versions that nothing can need. Returns how many."""
-        positions, kept_for = self.journal.positions(), max(self.settings.keep_days * _DAY, RECORD_LIFE)
+        positions = self.journal.positions()
         # A machine that has been asleep may come back with an edit of what it last saw.
         asleep = [positions[peer.id].time - _DAY for peer in self.trust.peers() if peer.id in positions]
-        horizon = min([self.clock.now() - kept_for, *asleep])
+        horizon = min([self.clock.now() - self._kept_for, *asleep])
         if not self.journal.table.has_sighting_before(horizon):
             return 0
         open_alerts = self.alerts.open()

@@ -38,8 +38,9 @@ def many_copies(scratch, count=300):
                 machine.put(nth_copy(number), "# Plan\n" + "".join(text))
             waits = []
             while any(machine.tree.glob("*SFConflict*")):
-                waits.append(_timed_write(machine))
-                time.sleep(1)
+                if time.perf_counter() - began > len(waits):
+                    waits.append(_timed_write(machine))
+                time.sleep(0.1)
             seconds = time.perf_counter() - began
         assert set(added) <= set(machine.text(NOTE).splitlines(keepends=True))
         writes = sum(not version["copy"] for version in machine.json("history", NOTE)) - 2
