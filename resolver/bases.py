@@ -51,13 +51,9 @@ def bases_of(
     to_ours, to_theirs = account.leads_to(ours, [theirs]), account.leads_to([theirs], ours)
     lacking = ((held - other, to_theirs), (other - held, to_ours))
     in_neither = lines_of(start) - held - other
-    ways = ((ours, [theirs], to_ours, sides), ([theirs], ours, to_theirs, sides[::-1]))
-    for side, rival, led, pair in ways if in_neither or recurring_in(held | other) else ():
-        if not account.is_dark(side, account.past(rival)):
-            # A repair leaves out a line that has been reworded since. That must not pass for its deletion.
-            left_out = {line for line in in_neither if not account.was_ever_removed(mark(line), led)}
-            start = without(start, left_out) if left_out else start
-            start = _with_inherited(account, start, *pair, account.past(side) - account.past(rival))
+    if in_neither or recurring_in(held | other):
+        start = _by_records(account, start, in_neither, ours, [theirs], sides)
+        start = _by_records(account, start, in_neither, [theirs], ours, sides[::-1])
     removals = {
         line: removal
         for lines, led in lacking
@@ -85,6 +81,24 @@ def _bases(
 
 def _stands(account: Account, line: str, removal: Removal) -> bool:
     return removal.certainty >= Certainty.PLAIN and not account.was_taken_back(mark(line), removal)
+
+
+def _by_records(
+    account: Account,
+    start: bytes,
+    in_neither: Lines,
+    side: Sequence[State],
+    rival: Sequence[State],
+    texts: tuple[bytes, bytes],
+) -> bytes:
+    """`start`, patched for what repairs and merges have done to one side, if all its writes are on record."""
+    if account.is_dark(side, account.past(rival)):
+        return start
+    # A repair leaves out a line that has been reworded since. That must not pass for its deletion.
+    led = account.leads_to(side, rival)
+    left_out = {line for line in in_neither if not account.was_ever_removed(mark(line), led)}
+    start = without(start, left_out) if left_out else start
+    return _with_inherited(account, start, *texts, account.past(side) - account.past(rival))
 
 
 def _with_inherited(

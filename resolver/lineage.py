@@ -25,26 +25,30 @@ def was_read(sighting: Sighting) -> bool:
 
 def is_straight(records: Sequence[Signed[Record]]) -> bool:
     """Whether they are one run of edits, each made from the last and with its receipts. Older ones add nothing."""
-    sightings = [signed.record for signed in records if isinstance(signed.record, Sighting)]
-    writes = [sighting for sighting in sightings if sighting.origin is Origin.HERE]
-    if len(sightings) < len(records) or any(seen.copy or seen.moved or seen.contested for seen in sightings):
+    seen = [(signed.local, signed.record) for signed in records if isinstance(signed.record, Sighting)]
+    if len(seen) < len(records) or not all(_is_plain(sighting) for _, sighting in seen):
         return False
-    if any(write.receipts is None or write.merged or (write.gap and not write.exact) for write in writes):
+    run = _run({(write.replaced, write.state) for _, write in seen if write.origin is Origin.HERE})
+    # The first versions that were read here may be older than the run.
+    places = [run.get(sighting.state, -1) for local, sighting in seen if local]
+    return bool(places) and places == sorted(places) and places[-1] >= 0
+
+
+def _is_plain(sighting: Sighting) -> bool:
+    if sighting.copy or sighting.moved or sighting.contested or sighting.merged:
         return False
-    after = {write.replaced: write.state for write in writes}
-    run = list(after.keys() - after.values())
-    if len(run) != 1 or len(set(after.items())) != len({(write.replaced, write.state) for write in writes}):
-        return False
-    while run[-1] in after:
+    return sighting.origin is not Origin.HERE or (
+        sighting.receipts is not None and (sighting.exact or not sighting.gap)
+    )
+
+
+def _run(edits: set[tuple[State | None, State]]) -> dict[State | None, int]:
+    """Each state's place, if the edits lead from one to the next. Empty if they fork or have a hole."""
+    after = dict(edits)
+    run = list(after.keys() - after.values())[:1]
+    while run and run[-1] in after:
         run.append(after.pop(run[-1]))
-    places = {state: at for at, state in enumerate(run)}
-    seen = [
-        places.get(signed.record.state, -1)
-        for signed in records
-        if signed.local and isinstance(signed.record, Sighting)
-    ]
-    # The first of them may be of versions whose own records are older.
-    return not after and seen == sorted(seen) and seen[-1:] not in ([], [-1])
+    return {state: at for at, state in enumerate(run)} if len(set(run)) == len(edits) + 1 else {}
 
 
 class Lineage:

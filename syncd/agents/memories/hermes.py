@@ -57,8 +57,7 @@ class Pair:
 
     def _reconcile(self, engine: Engine) -> list[Alert]:
         agreed = _Agreed(*engine.db.fact(self._fact).split())
-        self._brought.load(engine, [] if agreed.file else [self._name], lambda name: self.path)
-        self._bring_again(engine)
+        self._bring_again(engine, is_new=not agreed.file)
         stored, note = self._read(), lane.believed(engine, self.path)
         base = (engine.history.text(agreed.base) or b"").decode()
         ours = base if stored is None else _canonical(stored, self.file)
@@ -87,8 +86,9 @@ class Pair:
             self._agree(engine, agreed, result, version_of(result.encode()))
         return []
 
-    def _bring_again(self, engine: Engine) -> None:
+    def _bring_again(self, engine: Engine, *, is_new: bool) -> None:
         """Put back in the note the entries from before `connect` that a rollback took."""
+        self._brought.load(engine, [self._name] if is_new else [], lambda name: self.path)
         first = self._brought.versions.get(self._name)
         if not (first and (rollbacks := self._brought.rollbacks(engine, self._name, self.path))):
             return
