@@ -110,10 +110,12 @@ def for_save(
     return receipts(fresh, sure, gone - sure - suspect | beside, suspect)
 
 
-def _tail(before: bytes | None, kept: Lines) -> Lines:
-    """The lines after the last one that is kept."""
+def _tail(before: bytes | None, kept: Version) -> Lines:
+    """The lines after the last one that is kept. A line that recurs is not gone from the end because its number is."""
     lines = [row.line for row in rows_of(before) if row.line]
-    return frozenset(lines[max((at + 1 for at, line in enumerate(lines) if line in kept), default=0) :])
+    tail = lines[max((at + 1 for at, line in enumerate(lines) if line in kept), default=0) :]
+    ending = [wording(line) for line in lines[-len(tail) - 1 :]]
+    return frozenset(() if ending == kept.order[-len(ending) :] else tail)
 
 
 def _extended(starts: Iterable[str], lines: Collection[str]) -> Lines:

@@ -51,10 +51,16 @@ def removed_blocks(
             and not is_json(key)
         ):
             rows = rows_of(data := engine.history.text(loss.holder.version))
-            for block in blocks(rows, {row.line for row in rows if row.line and mark(row.line) in marks}):
+            lines = {row.line for row in rows if row.line and mark(row.line) in marks}
+            for block in blocks(rows, lines) if every or not _are_fences(lines) else ():
                 id = short_id("removed", key, loss.holder.version, block[0].line)
                 text = shown("".join(f"{wording(row.line)}\n" for row in block), data or b"")
                 yield Block(id, path, text, frozenset(row.line for row in block if row.line), loss)
+
+
+def _are_fences(lines: Collection[str]) -> bool:
+    """Then the rest of their code block went for sure, and putting them back alone would leave one open."""
+    return all(wording(line).strip() in ("```", "~~~") for line in lines)
 
 
 def _is_under(folder: str, *paths: str) -> bool:

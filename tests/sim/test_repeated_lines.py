@@ -199,3 +199,15 @@ def test_a_recurring_line_that_two_repairs_have_each_put_back_stands_once_more_a
 
     assert merged(by_syncd=True) == there
     assert merged(author="codex") == on_monday("- [ ] run\n", there)
+
+
+@pytest.mark.parametrize("added_later", [False, True])
+@pytest.mark.parametrize("last", ["```\nmake clean\n```\n", "- Pay the cleaner\n- [ ] run\n"])
+def test_deleting_one_of_two_like_blocks_lists_no_part_of_it_alone(last, added_later):
+    first = last.replace("clean", "build")
+    world = world_with(on_monday(first) + last * (not added_later or "```" not in last))
+    for text in (on_monday(first) + last, WEEK + last):
+        save(world.machines[0], text)
+        world.wait(800)
+    assert outcome(world) == ([WEEK + last], [])
+    assert list(removed_blocks(world.machines[0].keeper.engine)) == []

@@ -6,11 +6,18 @@ A rollback's record and its notes arrive in either order, so each is looked for 
 
 import json
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
+from resolver.budgets import HERMES_DELIMITER
 from resolver.conflict_names import note_key
 from resolver.encoding import decode
 from resolver.timeline import TAKING_BACK, Change, changes_of
 from syncd.engine.core import Engine
+
+
+class Taking(NamedTuple):
+    rollback: Change
+    lines: set[str]  # Of the file's first text.
 
 
 class Brought:
@@ -43,26 +50,25 @@ class Brought:
         if self.versions.pop(name, None) is not None:
             engine.db.set_fact(self._fact, json.dumps(self.versions))
 
-    def rollbacks(self, engine: Engine, name: str, path: str) -> list[Change]:
+    def rollbacks(self, engine: Engine, name: str, path: str) -> list[Taking]:
         """Those that took some of the file's first text, have reached the note here, and are not yet answered."""
         serial, clear_at = engine.journal.serial(), self._clear_at.get(name)
         if not self.versions[name] or clear_at == serial:
             return []
         is_quiet = clear_at is not None and not engine.journal.about_after(note_key(path), clear_at)
         changes = [] if is_quiet else _changes(engine, path)
-        taking = [
-            index
+        taking = {
+            index: Taking(change, lines)
             for index, change in enumerate(changes)
-            if _is_rollback(change)
-            and change.id not in self._answered
-            and _takes(engine, self.versions[name], change, changes[:index])
-        ]
+            if _is_rollback(change) and change.id not in self._answered
+            if (lines := _taken(engine, self.versions[name], change, changes[:index]))
+        }
         if not taking:
             self._clear_at[name] = serial
             return []
         entry = engine.history.entry(path)
         version = entry.version if entry else ""
-        return [changes[index] for index in taking if _has_arrived(version, changes, index)]
+        return [taking[index] for index in taking if _has_arrived(version, changes, index)]
 
     def answer(self, engine: Engine, rollbacks: Iterable[Change]) -> None:
         self._answered += [change.id for change in rollbacks]
@@ -81,18 +87,20 @@ def _is_rollback(change: Change) -> bool:
     return change.sighting.subagent == TAKING_BACK
 
 
-def _takes(engine: Engine, first: str, rollback: Change, earlier: list[Change]) -> bool:
-    """It deleted the note, removed brought lines, or went back to a version from before they came."""
-    if not rollback.after:
-        return True
+def _taken(engine: Engine, first: str, rollback: Change, earlier: list[Change]) -> set[str]:
+    """All, if it deleted the note or went back to before they came. Otherwise those that had stood ever since."""
+    versions = [change.after for change in earlier]
+    texts = [_lines(engine.history.text(version)) for version in versions]
     brought, before, after = (
         _lines(engine.history.text(version)) for version in (first, rollback.before, rollback.after)
     )
-    if brought & before - after:
-        return True
-    versions = [change.after for change in earlier]
-    came = (at for at, version in enumerate(versions) if brought <= _lines(engine.history.text(version)))
-    return rollback.after in versions[: next(came, 0)]
+    came = next((at for at, lines in enumerate(texts) if brought <= lines), None)
+    if not rollback.after or rollback.after in versions[: came or 0]:
+        return brought or {""}  # An empty file is brought again too.
+    # Neither a version that this machine never read, nor an earlier rollback's, shows a line let go.
+    later = [] if came is None else zip(earlier[came:], texts[came:], strict=True)
+    since = (lines for change, lines in later if lines and not _is_rollback(change))
+    return brought.intersection(before, *since) - after
 
 
 def _has_arrived(version: str, changes: list[Change], index: int) -> bool:
@@ -101,4 +109,7 @@ def _has_arrived(version: str, changes: list[Change], index: int) -> bool:
 
 
 def _lines(data: bytes | None) -> set[str]:
-    return {line.strip() for line in (decode(data or b"") or "").splitlines()} - {""}
+    return {line.strip() for line in (decode(data or b"") or "").splitlines()} - {
+        "",
+        HERMES_DELIMITER.strip(),
+    }

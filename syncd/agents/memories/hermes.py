@@ -90,16 +90,19 @@ class Pair:
         """Put back in the note the entries from before `connect` that a rollback took."""
         self._brought.load(engine, [self._name] if is_new else [], lambda name: self.path)
         first = self._brought.versions.get(self._name)
-        if not (first and (rollbacks := self._brought.rollbacks(engine, self._name, self.path))):
+        if not (first and (takings := self._brought.rollbacks(engine, self._name, self.path))):
             return
         if self._should_wait(engine, unsigned=False):
             raise ChangedError(self.path)
         note = lane.believed(engine, self.path)
         held = _canonical(note or b"", self.path)
-        whole = _join(held + HERMES_DELIMITER + (engine.history.text(first) or b"").decode())
+        taken = set[str]().union(*(taking.lines for taking in takings))
+        brought = entries((engine.history.text(first) or b"").decode())
+        wanted = (entry for entry in brought if taken.intersection(map(str.strip, entry.splitlines())))
+        whole = _join(HERMES_DELIMITER.join([held, *wanted]))
         if whole != held:
             self._put(engine, note, whole, None, first=True)
-        self._brought.answer(engine, rollbacks)
+        self._brought.answer(engine, (taking.rollback for taking in takings))
         engine.db.commit()
 
     def _combined(

@@ -196,7 +196,7 @@ class Twin:
     def _bring_again(self, engine: Engine, name: str) -> None:
         """Put back in the note what a rollback took of the file's text from before `connect`."""
         path = self.path_of(name)
-        if not (rollbacks := self._brought.rollbacks(engine, name, path)):
+        if not (rollbacks := [taking.rollback for taking in self._brought.rollbacks(engine, name, path)]):
             return
         if _is_unsettled(engine, path) or (engine.patient and self._room <= 0):
             raise ChangedError(path)

@@ -99,3 +99,15 @@ def test_what_hermes_had_before_connect_outlasts_a_rollback(desk, laptop, earlie
     kept = sorted(filter(None, [earlier, "Tea is green", "The port is 80"]))
     assert sorted(memory.read_text("utf-8").split("\n§\n")) == kept
     assert desk.text("hermes/MEMORY.md") == memory.read_text("utf-8")
+
+
+@pytest.mark.parametrize("mistake", ["Tea is green", "Coffee is black"])
+def test_rolling_back_a_later_entry_brings_back_none_that_a_person_deleted(desk, mistake):
+    memory = put(desk.own(".hermes/memories/MEMORY.md"), "Tea is green\n§\nThe port is 80")
+    desk.connect("hermes")
+    for text, author in (("The port is 81", "human"), (f"The port is 81\n§\n{mistake}", "hermes")):
+        desk.write("hermes/MEMORY.md", text, author, "--force")
+        desk.once()
+    desk.run("rollback", "--since", "1h", "--agent", "hermes", "--yes")
+    desk.once()
+    assert memory.read_text("utf-8") == "The port is 81"
