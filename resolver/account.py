@@ -170,13 +170,11 @@ class Account:
 
     def may_have_reverted(self, state: State, known: Collection[State]) -> bool:
         """Whether a save on the way here seems to change nothing. It may have taken back what had just arrived."""
-        steps = filter(None, map(self._steps.get, self.past([state]).difference(known)))
-        return any(
-            step.state
-            and not step.exact
-            and step.state.version in {parent.version for parent in step.parents}
-            for step in steps
-        )
+        unchanged = (self._steps.get(resave) for resave in self._lineage.resaves.difference(known))
+        # The next save may give the parent of such a save as its own, since the two have the same bytes.
+        forks = {parent for step in unchanged if step and not step.exact for parent in step.parents}
+        steps = filter(None, map(self._steps.get, self.past([state]).difference(known))) if forks else ()
+        return any(not step.exact and not forks.isdisjoint(step.parents) for step in steps)
 
     def never_reached(self, mark: bytes, state: State, known: Collection[State]) -> bool:
         """Whether the records show that no version on the way to `state` had the line, whatever else they did."""

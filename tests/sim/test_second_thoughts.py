@@ -4,6 +4,7 @@ import pytest
 
 from sim import faults
 from sim.machine import HUMAN
+from sim.oracle import Finding, judge
 from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES, WORKERS
 from sim.world import World
 from tests.sim.test_account import BASE, assert_whole, items
@@ -141,3 +142,19 @@ def test_doing_a_dropped_clean_up_again_does_not_delete_the_line_that_came_with_
     desk.save(desk.open(NOTE), tidied, by=HUMAN)
     world.settle()
     assert set(filter(None, items(world))) == {BACKUP, RELEASE}
+
+
+def test_a_revert_that_the_next_writers_daemon_missed_too_loses_no_line():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    desk.change(NOTE, PORT, BACKUP)
+    hand_over(world, desk)
+    laptop.disk.pull()
+    laptop.save(laptop.open(NOTE), lambda _: NOTES[NOTE].splitlines(), hooked=False)
+    world.wait(1.1)
+    laptop.disk.flush()
+    server.disk.pull()
+    server.append(NOTE, RELEASE, hooked=False)
+    world.settle()
+    assert PORT in items(world) or PORT.encode() in server.keeper.listed()
+    assert Finding.LOST not in dict(judge(world).findings)
