@@ -11,8 +11,8 @@ from cli.commands.agents import connect
 from cli.commands.service import install
 from cli.options import at_terminal
 from cli.output import say_json, tell
+from resolver.tree_files import MARKER
 from syncd.actions import enrolment
-from syncd.data.tree.paths import MARKER
 from syncd.errors import SyncdError
 from syncd.health.checkup.surroundings import Place, places, unconnected_agents
 from syncd.health.service.managers import service_for, state_of

@@ -1,15 +1,15 @@
 """The contract: who owns which lane, and which files are which surface."""
 
 import re
-from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from resolver.light import NamedTuple
+from resolver.light import Callable, Iterable, NamedTuple
 from resolver.structured import is_json, is_settings, needs_history
 
 HUMAN = "human"
 SHARED = "shared"
 WHOLE_TREE = "."  # As a lane's path.
+STARTUP, INDEX, NOTES = "working-memory.md", "MEMORY.md", "memory"  # A lane's surfaces, by default.
 
 
 class Lane(NamedTuple):

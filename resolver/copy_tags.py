@@ -5,7 +5,6 @@ would not. Hooks import this module, so nothing is compiled until a name needs i
 """
 
 import re
-import unicodedata
 from functools import cache
 
 _DATE = r"\d{4}-\d\d-\d\d"
@@ -44,7 +43,7 @@ _CLASHES = (
     "(?:case|unicode|normalization) conflict",  # Maestral
 )
 # Every tag holds "onfli", "modstridende" or one of these. macOS stores a Korean syllable as its letters.
-_NON_LATIN_WORDS = ("онфликт", "冲突", "衝突", "競合", "충돌", unicodedata.normalize("NFD", "충돌"))
+_NON_LATIN_WORDS = ("онфликт", "冲突", "衝突", "競合", "충돌", "\u110e\u116e\u11bc\u1103\u1169\u11af")
 
 
 def may_be_tagged(path: str) -> bool:
@@ -91,5 +90,7 @@ def clash_tag() -> re.Pattern[str]:
 
 def _any_of(phrases: tuple[str, ...]) -> str:
     """In both spellings of an accent. Normalising the name instead would respell the note's own part of it."""
+    import unicodedata
+
     spellings = (unicodedata.normalize(form, phrase) for phrase in phrases for form in ("NFC", "NFD"))
     return f"(?:{'|'.join(dict.fromkeys(spellings))})".replace("{who}", _WHO)

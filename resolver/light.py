@@ -1,19 +1,31 @@
-"""`Any`, `NamedTuple` and `suppress`, for the modules that hooks load. A type checker sees the real ones.
+"""`NamedTuple`, `suppress` and names for annotations, for what hooks load. A type checker sees the real ones.
 
 Importing `typing` and `contextlib`, and compiling a constructor for each named tuple, takes half as long as
 starting Python, and an agent waits for that twice in every tool call.
 """
 
-__all__ = ["Any", "NamedTuple", "suppress"]
+__all__ = [
+    "Any",
+    "Callable",
+    "Collection",
+    "Iterable",
+    "Iterator",
+    "Mapping",
+    "NamedTuple",
+    "Sequence",
+    "suppress",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
     from contextlib import suppress
     from typing import Any, NamedTuple
 else:
     from operator import itemgetter
 
     Any = object
+    Callable = Collection = Iterable = Iterator = Mapping = Sequence = tuple  # It takes any subscript.
 
     class NamedTuple(tuple):
         def __init_subclass__(cls):

@@ -5,9 +5,8 @@ which a byte search shows far sooner than any regular expression, so the rules a
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
 
-from resolver.light import NamedTuple
+from resolver.light import Collection, Iterable, Iterator, NamedTuple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,8 +1,9 @@
 """Files that a program reads, and that must therefore parse; and those that hold only an app's own state."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
+
+from resolver.light import Iterator
 
 _SYNTAXES = {
     **dict.fromkeys(("json", "canvas", "excalidraw"), "JSON"),

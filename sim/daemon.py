@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from resolver import tree_files
 from resolver.conflict_kinds import Keep
 from resolver.lines import rows_of
 from resolver.records import Origin, Resolution, Sighting
@@ -89,7 +90,7 @@ class ModelDaemon(Keeper):
         ):
             now, self._unseen = self._timeline.now, True
             self._pass_in(self._interval - (now - self._polled) % self._interval)
-        elif not paths.is_temporary(paths.split(path).name):
+        elif not tree_files.is_temporary(paths.split(path).name):
             origin = Origin.UNKNOWN if alike else Origin.HERE if local else Origin.ARRIVED
             if (
                 self.disk.drive is Drive.SYNCTHING

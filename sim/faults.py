@@ -4,6 +4,7 @@ import errno
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from resolver import tree_files
 from sim.drives.disk import Mount, failure
 from sim.files import WRITES, Crash, Step
 from sim.ledger import is_text
@@ -39,7 +40,7 @@ def asleep(machine: Machine) -> Fault:
 
 
 def late_journals(machine: Machine) -> Fault:
-    return _setting(machine, "a delay of journals", machine.disk, "withheld", (paths.JOURNALS,))
+    return _setting(machine, "a delay of journals", machine.disk, "withheld", (tree_files.JOURNALS,))
 
 
 def delayed(machine: Machine, path: str) -> Fault:
@@ -98,7 +99,7 @@ def write_step(step: Step) -> bool:
 
 def note_step(step: Step) -> bool:
     """A step of writing a note or removing a copy, as opposed to a journal."""
-    return step.call in WRITES and not step.path.startswith(paths.STATE)
+    return step.call in WRITES and not step.path.startswith(tree_files.STATE)
 
 
 def crash(step: Step) -> None:

@@ -4,10 +4,10 @@ import errno
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from resolver.tree_files import JOURNALS
 from sim.drives.disk import Disk, Mount, System, failure
 from sim.ledger import Ledger, is_text
 from syncd.data.tree.files import Cache, Drive, Stat
-from syncd.data.tree.paths import JOURNALS
 
 WRITES = ("create", "replace", "remove", "make_folder", "remove_folder")
 IO_TIMEOUT = 20.0

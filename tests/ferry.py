@@ -4,7 +4,7 @@ import os
 import threading
 from contextlib import contextmanager, suppress
 
-from syncd.data.tree.paths import is_ignored
+from resolver.tree_files import is_ignored
 
 
 class Ferry:

@@ -13,13 +13,13 @@ from cli.output import count, say, say_json, tell
 from cli.recall import answer
 from resolver.contract import HUMAN
 from resolver.encoding import decode
+from resolver.tree_files import NOTE_LIMIT
 from syncd.actions import check as lints
 from syncd.actions import writing
 from syncd.actions.machine import working
 from syncd.agents.handoffs import writing as handing_off
 from syncd.agents.handoffs.text import Section
 from syncd.data.search.reader import STALE
-from syncd.data.tree.paths import NOTE_LIMIT
 from syncd.errors import SyncdError
 from syncd.home.folder import Home
 from syncd.home.policy import load_policy

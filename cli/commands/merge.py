@@ -9,7 +9,7 @@ from cli.options import Json
 from cli.output import count, say_bytes, say_json, tell
 from resolver.merging import FORMATS
 from resolver.sides import Merger
-from syncd.data.tree.paths import NOTE_LIMIT
+from resolver.tree_files import NOTE_LIMIT
 from syncd.errors import SyncdError
 
 

@@ -10,12 +10,12 @@ from cli.options import Json, Yes, at_terminal, confirm
 from cli.output import count, say, say_json, say_table, tell
 from cli.progress import scan_bar
 from resolver.secrets import mask_path
+from resolver.tree_files import MARKER
 from syncd.actions import enrolment, proposal
 from syncd.actions.machine import working
 from syncd.data.journal.keys import spaced
 from syncd.data.journal.trust import Standing
 from syncd.data.tree.files import Files
-from syncd.data.tree.paths import MARKER
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 from syncd.home.folder import Home

@@ -12,12 +12,12 @@ from cli.output import iso_time, local_time, printable_block, say, say_json, say
 from resolver import contract_text
 from resolver.encoding import decode
 from resolver.records import version_of
+from resolver.tree_files import CONTRACT
 from syncd.actions import enrolment, governance
 from syncd.actions.libraries import follow_trust
 from syncd.actions.machine import working
 from syncd.data.journal.keys import spaced
 from syncd.data.journal.trust import Machine, Standing
-from syncd.data.tree.paths import CONTRACT
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 from syncd.home.folder import Home

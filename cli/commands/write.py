@@ -9,10 +9,10 @@ import typer
 from cli import libraries
 from cli.options import Json, Library, Yes, at_terminal, confirm
 from cli.output import say_json, tell
+from resolver.tree_files import NOTE_LIMIT
 from syncd import platforms
 from syncd.actions import human
 from syncd.actions.machine import working
-from syncd.data.tree.paths import NOTE_LIMIT
 from syncd.errors import SyncdError
 from syncd.home.folder import Home
 

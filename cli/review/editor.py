@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cli.options import at_terminal
 from resolver.encoding import decode
-from syncd.data.tree.paths import NOTE_LIMIT
+from resolver.tree_files import NOTE_LIMIT
 from syncd.errors import SyncdError
 from syncd.platforms import native
 

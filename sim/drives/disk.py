@@ -11,6 +11,7 @@ from enum import Enum
 from random import Random
 from typing import Protocol
 
+from resolver import tree_files
 from sim.drives.quirks import Quirks
 from sim.timeline import EPOCH, Timeline
 from syncd.data.tree import paths
@@ -240,7 +241,7 @@ class Disk(ABC):
             self._hide(path)
         else:
             self._show(path, file)
-        if not path.startswith(paths.STATE):
+        if not path.startswith(tree_files.STATE):
             self.timeline.tell(self.name, f"drive {'brings' if file else 'removes'} {path}")
         self.on_change(path, False)
 

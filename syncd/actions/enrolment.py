@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from resolver.tree_files import JOURNALS, MARKER, is_encodable, is_ignored
 from syncd import platforms
 from syncd.actions import founding, seadrive
 from syncd.actions.machine import renew_history, working
@@ -21,7 +22,6 @@ from syncd.data.surfaces import scaffold
 from syncd.data.tree.access import access_to
 from syncd.data.tree.files import Files
 from syncd.data.tree.marker import Marker, read_marker
-from syncd.data.tree.paths import JOURNALS, MARKER, is_encodable, is_ignored
 from syncd.data.tree.safe_write import SafeWriter
 from syncd.data.tree.time_limit import Workers
 from syncd.errors import SyncdError

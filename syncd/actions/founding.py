@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from resolver.records import version_of
+from resolver.tree_files import CONTRACT, MARKER, STATE
 from syncd.actions import governance, proposal
 from syncd.clock import Clock, SystemClock
 from syncd.data.journal.keys import Identity
 from syncd.data.store.database import Database
 from syncd.data.tree.files import Files
 from syncd.data.tree.marker import Marker, read_marker
-from syncd.data.tree.paths import CONTRACT, MARKER, STATE
 from syncd.data.tree.safe_write import SafeWriter
 from syncd.engine.core import Engine
 

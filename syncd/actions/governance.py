@@ -3,8 +3,8 @@
 from resolver import contract_text
 from resolver.contract_text import ContractError
 from resolver.records import Acceptance, Approval, Permission, Record, Revocation, short_id
+from resolver.tree_files import CONTRACT, CONTRACTS
 from syncd.data.journal.trust import Machine, Standing
-from syncd.data.tree.paths import CONTRACT, CONTRACTS
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 

@@ -9,7 +9,8 @@ from resolver.lineage import was_read
 from resolver.receipts import for_edit
 from resolver.records import GONE, Evidence, Origin, Sighting, State, version_of
 from resolver.tags import sign
-from syncd.data.tree.paths import NOTE_LIMIT, is_encodable, is_ignored, is_plain
+from resolver.tree_files import NOTE_LIMIT, is_encodable, is_ignored
+from syncd.data.tree.paths import is_plain
 from syncd.data.tree.safe_write import ChangedError
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError

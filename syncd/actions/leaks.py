@@ -13,10 +13,11 @@ from resolver.conflict_names import note_key
 from resolver.credential_values import Look, look_of
 from resolver.encoding import decode, encode_like
 from resolver.records import Allowance, Purge, Sighting, State, short_id, version_of
+from resolver.tree_files import SET_ASIDE
 from syncd.actions import rescues
 from syncd.actions.provenance import lineage_of
 from syncd.data.tree.files import Kind
-from syncd.data.tree.paths import SET_ASIDE, join
+from syncd.data.tree.paths import join
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 from syncd.home import spool

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from resolver import contract_text
 from resolver.contract import HUMAN, SHARED, fold
 from resolver.records import Alert, AlertKind, Approval, Library, Revocation, short_id
+from resolver.tree_files import JOURNALS, MARKER
 from syncd.actions import enrolment, founding, governance
 from syncd.clock import SystemClock
 from syncd.data.journal.keys import Identity
 from syncd.data.journal.trust import Standing
 from syncd.data.store.database import Database
 from syncd.data.tree.marker import Marker, read_marker
-from syncd.data.tree.paths import JOURNALS, MARKER, inside
+from syncd.data.tree.paths import inside
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 from syncd.home.folder import Home, Membership, write_json

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from resolver import contract_text
-from resolver.contract import Contract, fold
-from syncd.data.surfaces.layout import INDEX, NOTES, STARTUP
+from resolver.contract import INDEX, NOTES, STARTUP, Contract, fold
+from resolver.tree_files import is_encodable
 from syncd.data.tree.files import Files, Kind
-from syncd.data.tree.paths import is_encodable, join
+from syncd.data.tree.paths import join
 
 _DEFAULT_OWNER = "claude"
 _PROFILE = "USER.md"

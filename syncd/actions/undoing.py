@@ -10,11 +10,12 @@ from resolver.contract import HUMAN
 from resolver.receipts import receipts
 from resolver.records import Outcome, Resolution, Rule, Sighting, Signed, State, short_id, version_of
 from resolver.review.authors import DAY
+from resolver.tree_files import is_followed
 from syncd.actions import acts, human
 from syncd.actions.replay import replayed, text_of
 from syncd.actions.resolving import KEPT_BESIDE
 from syncd.data.store.acts import Act, ActTable, Progress, Step
-from syncd.data.tree.paths import is_followed, is_plain
+from syncd.data.tree.paths import is_plain
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from resolver.cases import Case
 from resolver.conflict_names import copy_path
 from resolver.records import Outcome, Resolution, Rule, Sighting, State, short_id
+from resolver.tree_files import FILE_LIMIT
 from syncd.data.tree.files import Kind, Stat
-from syncd.data.tree.paths import FILE_LIMIT, join
+from syncd.data.tree.paths import join
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 

@@ -8,12 +8,13 @@ from resolver.budgets import over_budget
 from resolver.contract import HUMAN
 from resolver.encoding import decode, encode_like
 from resolver.secrets import find, mask
+from resolver.tree_files import is_encodable
 from syncd.actions import human
 from syncd.actions.check import NATIVE_TYPES, TYPES
 from syncd.actions.folders import lane_layout, lane_root, spelled
 from syncd.data.surfaces import drafts
 from syncd.data.surfaces.frontmatter import frontmatter, unix_lines
-from syncd.data.tree.paths import is_encodable, is_plain
+from syncd.data.tree.paths import is_plain
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 

@@ -2,10 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable
 
 from resolver.contract import HUMAN, SHARED
-from resolver.light import Any, suppress
+from resolver.light import Any, Callable, suppress
 from syncd.agents import guard, witness
 from syncd.agents.deadline import within
 from syncd.agents.old_reads import OldReadError, check_text, look_whole, note_reads
@@ -46,8 +45,7 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
 
         event = event._replace(cwd=shell_folder(home, event.session) or event.cwd)
     event = event._replace(cwd=native.path_of(event.cwd or os.getcwd()))
-    if may_stick := native.may_stick():
-        _load_for(event, policy.tree)
+    _load_for(event, policy.tree)
     policies = {home: policy}
     if event.phase != START and not event.memory:
         with suppress(SyncdError):  # The first is guarded even if the list of the others is damaged.
@@ -64,7 +62,7 @@ def respond(home: Home, agent: str, payload: object) -> Answer:
         answer: Answer = within(
             PATIENCE,
             lambda: _guarded(home, agent, lambda: ask_each(_answer, blind=False)),
-            may_stick=may_stick,
+            may_stick=native.may_stick(),
         )
     except TimeoutError:
         return ask_each(_blind, blind=True)
@@ -76,7 +74,7 @@ def _further_policies(home: Home) -> dict[Home, Policy]:
 
 
 def _load_for(event: Event, tree: str) -> None:
-    """Imports are slower after the fork, where each page that they touch is copied."""
+    """Imports are slower in a thread, and after a fork, where each page that they touch is copied."""
     if event.phase == START:
         import syncd.agents.startup
     elif event.command and event.phase == BEFORE:
@@ -134,14 +132,15 @@ def _blind(call: Call) -> Answer:
 def _before(call: Call, watch: bool) -> Answer:
     event = call.event
     if event.command:
-        from syncd.agents.shell.guard import refuse_script
+        from syncd.agents.shell.guard import refuse_script, visit_targets
 
         script, lanes = _script(call)
         refusal = refuse_script(script, lanes)
-        if watch and not refusal and (script.targets or script.syncd_overwrites):
+        targets = visit_targets(script, lanes, event.cwd) if watch and not refusal else []
+        if watch and not refusal and (targets or script.syncd_overwrites):
             from syncd.agents.inference import before_script
 
-            before_script(call, script)
+            before_script(call, script, targets)
         elif watch and not refusal:
             call.keep({}, [[], script.outline.plain()])  # The hook after it then need not read it again.
     else:

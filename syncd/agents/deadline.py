@@ -3,9 +3,8 @@
 import _thread
 import marshal
 import os
-from collections.abc import Callable
 
-from resolver.light import Any
+from resolver.light import Any, Callable
 
 
 def within(seconds: float, work: Callable[[], Any], *, may_stick: bool) -> Any:
@@ -15,8 +14,6 @@ def within(seconds: float, work: Callable[[], Any], *, may_stick: bool) -> Any:
 
 def _in_child(seconds: float, work: Callable[[], Any]) -> Any:
     """It costs a fifth of Python's own start more than a thread."""
-    import select
-
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:  # type: ignore[attr-defined, unused-ignore]
         try:
@@ -29,6 +26,8 @@ def _in_child(seconds: float, work: Callable[[], Any]) -> Any:
                 pipe.write(answer)
         finally:
             os._exit(0)
+    import select  # While the child works.
+
     os.close(writer)
     with open(reader, "rb") as source:
         if not select.select([source], [], [], seconds)[0]:

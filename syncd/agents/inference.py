@@ -3,14 +3,13 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
 
+from resolver.light import Callable, Iterator
+from resolver.tree_files import IGNORED_FOLDERS
 from syncd.agents.old_reads import check_text, look_whole
-from syncd.agents.places import Place, is_trespass
+from syncd.agents.places import Place
 from syncd.agents.shell.outline import MENTIONED, PLACED, REMOVED, Outline, Overwrite
-from syncd.agents.state import note_visit
 from syncd.agents.witness import Call, Look, look
-from syncd.data.tree.paths import IGNORED_FOLDERS
 from syncd.platforms import native
 
 TYPE_CHECKING = False
@@ -25,12 +24,11 @@ _STAMP_LAG = 1.0
 _SOONEST_ARRIVAL = 3.0
 
 
-def before_script(call: Call, script: "Script") -> None:
+def before_script(call: Call, script: "Script", targets: list[tuple[str, int]]) -> None:
     started = time.time()
     text = "\n".join(script.literals)
     for place in _written_by_syncd(call, script.outline):
         check_text(call, place, look(place.file), text, whole=True)
-    targets = _visit_targets(call, script, started)
     looks, reads, wholes = {}, 0, _overwritten(call, script.outline) if targets else set()
     for file, (use, by_name, status) in _files(targets).items():
         seen = None
@@ -42,22 +40,6 @@ def before_script(call: Call, script: "Script") -> None:
                 status = os.lstat(file)  # The look has cured it.
         looks[file] = (_identity(status), use, by_name, seen and tuple(seen))
     call.keep(looks, [targets, script.outline.plain()], started)
-
-
-def _visit_targets(call: Call, script: "Script", started: float) -> list[tuple[str, int]]:
-    """The script's targets that are to be watched. Each other owner's lane among them is noted as visited."""
-    targets = []
-    owners: set[str] = set()
-    for path, use in dict.fromkeys(script.targets):
-        place = call.places.locate(path, call.event.cwd)
-        foreign = place.home_of and use != MENTIONED and is_trespass(place, call.agent, call.policy, started)
-        if place.path is not None or foreign:
-            targets.append((place.file, use))
-            lane = place.home_of or call.policy.contract.lane_of(place.path or "")
-            owners.update([lane.owner] if lane else [])
-    for owner in owners - {call.agent}:
-        note_visit(call.home, owner)
-    return targets
 
 
 def after_script(call: Call, read_again: Callable[[], Outline]) -> Outline:

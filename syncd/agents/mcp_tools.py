@@ -12,6 +12,7 @@ from resolver.budgets import over_budget
 from resolver.contract import SHARED
 from resolver.encoding import decode, encode_like
 from resolver.records import version_of
+from resolver.tree_files import is_encodable, is_ignored
 from syncd.actions import human, searching, writing
 from syncd.actions.activity import Filter, activity, described
 from syncd.actions.folders import spelled
@@ -21,7 +22,7 @@ from syncd.agents.handoffs import writing as handing_off
 from syncd.agents.handoffs.text import Section
 from syncd.data.search import gate
 from syncd.data.search.reader import STALE, Filters, Reader
-from syncd.data.tree.paths import is_encodable, is_ignored, tree_path
+from syncd.data.tree.paths import tree_path
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 from syncd.home import spool

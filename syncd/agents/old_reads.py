@@ -1,9 +1,9 @@
 """Keeps an agent's write from building on a read that is out of date, or that SeaDrive cut short."""
 
 import os
-from collections.abc import Iterator
 from itertools import islice
 
+from resolver.light import Iterator
 from syncd.agents.payload import Read
 from syncd.agents.places import Place
 from syncd.agents.witness import Call, Look, as_listed, look

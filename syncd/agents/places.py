@@ -5,8 +5,8 @@ from functools import cached_property
 
 from resolver.contract import SHARED, Lane, fold
 from resolver.light import NamedTuple
+from resolver.tree_files import MARKER, STATE
 from syncd.agents.state import FOLDERS, agent_folder, connections
-from syncd.data.tree.paths import MARKER, STATE
 from syncd.home.folder import Home
 from syncd.home.policy import Policy
 from syncd.platforms import native

@@ -7,9 +7,8 @@ import marshal
 import re
 from binascii import crc32
 from collections import Counter
-from collections.abc import Iterator
 
-from resolver.light import NamedTuple
+from resolver.light import Iterator, NamedTuple
 from syncd.agents.state import new_state_path, state_path
 from syncd.home.folder import Home, write_private
 
@@ -33,9 +32,8 @@ class View(NamedTuple):
 
 
 class Reads:
-    def __init__(self, home: Home, reader: str, path: str) -> None:
-        key = f"{reader}\0{path}".encode(errors="replace")
-        self._home, self._name = home, f"{crc32(key):08x}{crc32(key[::-1]):08x}"
+    def __init__(self, home: Home, name: str) -> None:
+        self._home, self._name = home, name
 
     def note_read(self, data: bytes, output: str | None, first: int = 1, count: int | None = None) -> None:
         """`output` is what the tool printed. Without it, the agent is taken to have got the lines that it asked for."""

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from resolver.records import Alert, AlertKind, short_id, version_of
+from resolver.tree_files import NOTE_LIMIT, STATE, is_encodable, is_ignored
 from syncd.actions import rescues
 from syncd.data.tree.files import Kind
-from syncd.data.tree.paths import NOTE_LIMIT, STATE, is_encodable, is_ignored, join
+from syncd.data.tree.paths import join
 from syncd.engine.core import Engine
 
 _MOST_NOTES = 200

@@ -2,10 +2,11 @@
 
 import os
 
-from resolver.contract import SHARED, fold
+from resolver.contract import INDEX, SHARED, fold
 from resolver.copy_tags import may_be_tagged
 from resolver.light import suppress
 from resolver.secrets import find, mask, mask_path
+from resolver.tree_files import IGNORED_FOLDERS
 from syncd.agents import own_files
 from syncd.agents.checkouts import checkout_of
 from syncd.agents.handoffs import listing
@@ -13,8 +14,6 @@ from syncd.agents.handoffs.reading import Handoffs
 from syncd.agents.memories import projects
 from syncd.agents.state import HERMES_FILES, Connection
 from syncd.agents.witness import Call
-from syncd.data.surfaces.layout import INDEX
-from syncd.data.tree.paths import IGNORED_FOLDERS
 from syncd.home.policy import Policy, load_policy
 
 # Claude Code and Hermes move a longer answer into a file, and show the model only its start.

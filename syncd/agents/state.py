@@ -16,6 +16,7 @@ FOLDERS = {
 }
 HERMES_FILES = ("MEMORY.md", "USER.md")
 ROOT = "."  # As a connection's `memory`, where "" stands for none.
+_PRIME = 0xC4CEB9FE1A85ECCD
 
 
 class Connection(NamedTuple):
@@ -51,6 +52,11 @@ def new_state_path(home: Home, *names: str) -> str:
     path = state_path(home, *names)
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     return path
+
+
+def name_for(*parts: str) -> str:
+    """A file's name that is the same in every process, and shows none of its parts. A hash would cost an import."""
+    return f"{int.from_bytes(chr(0).join(parts).encode(errors='replace')) % _PRIME:016x}"
 
 
 def connections(home: Home) -> dict[str, Connection]:

@@ -4,14 +4,13 @@ import marshal
 import os
 import stat
 import time
-from binascii import crc32
 
 from resolver.contract import fold
 from resolver.light import Any, NamedTuple, suppress
+from resolver.tree_files import NOTE_LIMIT, is_encodable, is_ignored
 from syncd.agents.payload import Event
 from syncd.agents.places import Place, Places
-from syncd.agents.state import new_state_path, state_path
-from syncd.data.tree.paths import NOTE_LIMIT, is_encodable, is_ignored
+from syncd.agents.state import name_for, new_state_path, state_path
 from syncd.home.folder import Home, write_private
 from syncd.home.policy import Policy
 
@@ -60,9 +59,7 @@ class Call(NamedTuple):
 
         # A subagent has a context of its own.
         return Reads(
-            self.home,
-            "\0".join((self.agent, self.event.session, self.event.subagent)),
-            fold(place.path or ""),
+            self.home, name_for(self.agent, self.event.session, self.event.subagent, fold(place.path or ""))
         )
 
     def report(
@@ -106,8 +103,7 @@ class Call(NamedTuple):
 
     def _name(self) -> str:
         # A call with no id is known by its input, which must not show in a file's name.
-        whole = "\0".join((self.agent, self.event.session, self.event.call)).encode(errors="replace")
-        return f"{crc32(whole):08x}{crc32(whole[::-1]):08x}"
+        return name_for(self.agent, self.event.session, self.event.call)
 
 
 class Look(NamedTuple):

@@ -14,13 +14,13 @@ from resolver.facts import File
 from resolver.plans import Plan
 from resolver.receipts import receipts
 from resolver.records import GONE, Origin, Outcome, Resolution, Sighting
+from resolver.tree_files import STATE
 from syncd.clock import Clock
 from syncd.data.drives.client import Client
 from syncd.data.journal.records import Journal
 from syncd.data.store.database import Database
 from syncd.data.store.history import History
 from syncd.data.tree.files import Files
-from syncd.data.tree.paths import STATE
 from syncd.data.tree.safe_write import ChangedError, SafeWriter
 from syncd.engine.intents import Intents
 from syncd.engine.observer import Observer

@@ -13,6 +13,7 @@ from resolver.plans import Plan
 from resolver.records import Alert, Drop, Origin, Resolution, Sighting
 from resolver.review import Verdict, attribute, review
 from resolver.review.authors import LOOK_BACK
+from resolver.tree_files import STATE
 from resolver.turns import Pace
 from syncd.clock import Clock
 from syncd.data.drives import client_for
@@ -25,7 +26,6 @@ from syncd.data.store.database import Database
 from syncd.data.store.history import History
 from syncd.data.store.intents import IntentTable
 from syncd.data.tree.files import Files, Medium
-from syncd.data.tree.paths import STATE
 from syncd.data.tree.safe_write import SafeWriter
 from syncd.engine import stale_sizes
 from syncd.engine.activity import Activity, pace_of

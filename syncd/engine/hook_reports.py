@@ -7,11 +7,12 @@ from resolver.conflict_names import note_key
 from resolver.contract import fold
 from resolver.receipts import for_edit
 from resolver.records import GONE, Evidence, Origin, Sighting, State, version_of
+from resolver.tree_files import NOTE_LIMIT, is_encodable, is_ignored
 from syncd.clock import Clock
 from syncd.data.journal.records import Journal
 from syncd.data.store.history import Entry, History, Role
 from syncd.data.tree.files import Kind, Stat
-from syncd.data.tree.paths import NOTE_LIMIT, is_encodable, is_ignored, is_plain
+from syncd.data.tree.paths import is_plain
 from syncd.data.tree.scanner import SETTLE
 from syncd.engine.agenda import Agenda
 from syncd.engine.intents import Intents

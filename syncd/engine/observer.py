@@ -9,6 +9,7 @@ from resolver.conflict_names import in_conflict_copy, note_key, original_path
 from resolver.copy_tags import may_be_tagged
 from resolver.records import GONE, Origin, Sighting
 from resolver.structured import is_app_state, is_settings
+from resolver.tree_files import is_encodable, is_followed
 from syncd.clock import Clock
 from syncd.data.drives.client import Client
 from syncd.data.journal.records import Journal
@@ -16,7 +17,7 @@ from syncd.data.store.books import BookTable
 from syncd.data.store.database import Database
 from syncd.data.store.history import Entry, History, Role
 from syncd.data.tree.files import Files, Kind, Stat
-from syncd.data.tree.paths import is_encodable, is_followed, split
+from syncd.data.tree.paths import split
 from syncd.data.tree.scanner import Found, Gone, Scanner
 from syncd.data.tree.spelling import Listings
 from syncd.engine.activity import Activity

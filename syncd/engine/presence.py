@@ -4,11 +4,11 @@ import logging
 from dataclasses import dataclass
 
 from resolver.records import Alert, AlertKind, short_id
+from resolver.tree_files import MARKER
 from syncd.clock import Clock
 from syncd.data.journal.keys import Identity
 from syncd.data.tree.files import Files, Stat
 from syncd.data.tree.marker import read_marker
-from syncd.data.tree.paths import MARKER
 from syncd.engine.alerts import Alerts
 from syncd.errors import SyncdError
 

@@ -5,13 +5,13 @@ import math
 from dataclasses import dataclass
 
 from resolver.records import Alert, AlertKind, short_id
+from resolver.tree_files import JOURNALS
 from syncd.clock import Clock
 from syncd.data.drives.client import Client
 from syncd.data.journal.exchange import Exchange
 from syncd.data.journal.keys import Identity
 from syncd.data.journal.records import Journal
 from syncd.data.journal.trust import Standing, Trust
-from syncd.data.tree.paths import JOURNALS
 from syncd.engine.activity import Activity
 from syncd.engine.alerts import Alerts
 

@@ -6,12 +6,12 @@ from resolver import contract_text
 from resolver.contract import Grant
 from resolver.contract_text import ContractError
 from resolver.records import Acceptance, Alert, AlertKind, Allowance, Budget, Permission, short_id, version_of
+from resolver.tree_files import CONTRACT, CONTRACTS
 from resolver.trust import succession_of
 from syncd.clock import Clock
 from syncd.data.journal.records import Journal
 from syncd.data.store.history import History
 from syncd.data.tree.files import Files, Stat
-from syncd.data.tree.paths import CONTRACT, CONTRACTS
 from syncd.engine.alerts import Alerts
 
 

@@ -3,9 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
 
-from resolver.light import suppress
+from resolver.light import Callable, Sequence, suppress
 from syncd.platforms.mounts import Mount, MountChanges
 
 TYPE_CHECKING = False

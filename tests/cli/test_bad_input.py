@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from syncd.data.tree.paths import NOTE_LIMIT
+from resolver.tree_files import NOTE_LIMIT
 from tests.machines import copy_name, snapshot
 from tests.support import WINDOWS, link, windows_lacks
 

@@ -10,11 +10,11 @@ from random import Random
 import pytest
 
 from resolver.records import version_of
+from resolver.tree_files import NOTE_LIMIT
 from syncd.data.store.database import Database
 from syncd.data.store.history import History
 from syncd.data.store.schema import MIGRATIONS
 from syncd.data.store.versions import MOST_DELTAS
-from syncd.data.tree.paths import NOTE_LIMIT
 from syncd.errors import SyncdError
 from tests.engines import SkippingClock
 

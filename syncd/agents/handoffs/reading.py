@@ -5,10 +5,9 @@ A handoff is known by its path: relative to the tree, or absolute in a folder un
 
 import os
 import re
-from collections.abc import Iterable, Sequence
 
 from resolver.contract import Contract
-from resolver.light import NamedTuple
+from resolver.light import Iterable, NamedTuple, Sequence
 from syncd.agents.checkouts import checkout_of, upwards
 from syncd.agents.own_files import path_in
 from syncd.platforms import native

@@ -1,11 +1,10 @@
 """The sections of a handoff, however its writer headed them. Changing one leaves every other line as it was."""
 
 import re
-from collections.abc import Mapping
 from enum import StrEnum
 
 from resolver.fences import code_blocks, ends_in_code
-from resolver.light import NamedTuple
+from resolver.light import Mapping, NamedTuple
 from syncd.data.surfaces.frontmatter import frontmatter, unix_lines
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from resolver import secrets
 from resolver.encoding import decode, encode_like
+from resolver.tree_files import MARKER, NOTE_LIMIT, is_encodable
 from syncd.actions import human
 from syncd.actions.folders import is_folder, lane_layout, spelled
 from syncd.actions.machine import reading
@@ -20,7 +21,7 @@ from syncd.agents.own_files import path_in, text_of
 from syncd.agents.witness import look
 from syncd.data.search.projects import is_within_reach
 from syncd.data.surfaces import drafts
-from syncd.data.tree.paths import MARKER, NOTE_LIMIT, is_encodable, join
+from syncd.data.tree.paths import join
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError
 from syncd.home.folder import Home, write_private

@@ -10,10 +10,10 @@ from resolver.conflict_names import in_conflict_copy
 from resolver.encoding import decode, encode_like
 from resolver.records import version_of
 from resolver.sides import Merger
+from resolver.tree_files import is_encodable, is_ignored
 from syncd.actions import human
 from syncd.agents.memories import lane
 from syncd.agents.witness import look
-from syncd.data.tree.paths import is_encodable, is_ignored
 from syncd.data.tree.safe_write import ChangedError
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError

@@ -5,9 +5,8 @@ Claude Code names a project's folder for the checkout's whole path, which differ
 
 import os
 import re
-from collections.abc import Iterator
 
-from resolver.light import suppress
+from resolver.light import Iterator, suppress
 from syncd.agents.checkouts import Checkout, checkout_of
 from syncd.agents.state import Connection, new_state_path, read_state
 from syncd.home.folder import Home, write_json

@@ -11,12 +11,12 @@ from fnmatch import fnmatchcase
 from resolver.conflict_names import in_conflict_copy, note_key
 from resolver.credential_values import Promise, promise_of
 from resolver.records import Alert, AlertKind, Endorsement, short_id
+from resolver.tree_files import NOTE_LIMIT, is_encodable, is_ignored
 from syncd.actions import vouching
 from syncd.agents.memories.twin import WIPE, Listing, Twin
 from syncd.agents.own_files import INSTRUCTIONS, path_in, text_of
 from syncd.agents.state import Connection
 from syncd.data.journal.exchange import RECORD_LIFE
-from syncd.data.tree.paths import NOTE_LIMIT, is_encodable, is_ignored
 from syncd.engine.core import Engine
 from syncd.platforms import native
 

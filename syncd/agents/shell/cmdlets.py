@@ -1,8 +1,8 @@
 """What PowerShell's cmdlets and .NET's methods do to files. Most are read as the sh program that does the same."""
 
 import os
-from collections.abc import Callable
 
+from resolver.light import Callable
 from syncd.agents.shell.outline import PUT, REMOVE, REPLACE, WRITE
 from syncd.agents.shell.script import Script
 from syncd.agents.shell.words import UNKNOWN, Everything, Item, is_exact, picked, some_of, typed, wild

@@ -1,8 +1,8 @@
 """Expanding a command's words as bash would, as far as that can be done without running anything."""
 
 import os
-from collections.abc import Callable
 
+from resolver.light import Callable
 from syncd.agents.shell.syntax import BARE, OPAQUE, QUOTED, VARIABLE, Node, Piece, Word
 from syncd.agents.shell.words import UNKNOWN, Variables, is_exact, some_of, wild
 

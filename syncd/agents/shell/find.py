@@ -4,10 +4,10 @@ import os
 import posixpath
 import stat
 import time
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from resolver.light import Iterator
 from syncd.agents.lanes import Lanes
 from syncd.agents.shell.words import UNKNOWN, absolute, is_exact, typed
 

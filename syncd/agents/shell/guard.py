@@ -1,4 +1,4 @@
-"""Whether a shell command may go ahead."""
+"""Whether a shell command may go ahead, and what is watched while it runs."""
 
 import os
 
@@ -8,6 +8,7 @@ from syncd.agents.places import Place, under
 from syncd.agents.shell.outline import ALTER, MENTIONED, PUT, REMOVE
 from syncd.agents.shell.script import Script
 from syncd.agents.shell.words import STAR, is_exact, known_folder
+from syncd.agents.state import note_visit
 
 _HUMANS_COMMANDS = (
     ("grant",),
@@ -51,6 +52,21 @@ def refuse_script(script: Script, lanes: Lanes) -> str | None:
             return refuse_state(place)
         writes_memory |= use != MENTIONED and is_memory(place, lanes.policy)
     return refuse_secret("\n".join(script.literals), lanes.policy) if writes_memory else None
+
+
+def visit_targets(script: Script, lanes: Lanes, cwd: str) -> list[tuple[str, int]]:
+    """The script's targets that are to be watched. Each other owner's lane among them is noted as visited."""
+    targets = []
+    owners: set[str] = set()
+    for path, use in dict.fromkeys(script.targets):
+        place = lanes.places.locate(path, cwd)
+        if place.path is not None or (use != MENTIONED and lanes.is_trespass(place)):
+            targets.append((place.file, use))
+            lane = place.home_of or lanes.policy.contract.lane_of(place.path or "")
+            owners.update([lane.owner] if lane else [])
+    for owner in owners - {lanes.agent}:
+        note_visit(lanes.places.home, owner)
+    return targets
 
 
 def _refuse_change(path: str, kind: int, lanes: Lanes) -> str | None:

@@ -1,8 +1,8 @@
 """What the programs that feed `xargs`, a loop or `$(…)` will print, as far as their arguments tell."""
 
 import os
-from collections.abc import Callable
 
+from resolver.light import Callable
 from syncd.agents.lanes import Lanes
 from syncd.agents.shell.options import Options
 from syncd.agents.shell.words import STAR, UNKNOWN, absolute, is_exact, picked

@@ -2,10 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from resolver.light import suppress
+from resolver.light import Callable, Sequence, suppress
 from syncd.agents.lanes import Lanes
 from syncd.agents.shell.outline import (
     ALTER,

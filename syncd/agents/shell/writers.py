@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
 
+from resolver.light import Callable
 from syncd.agents.lanes import Lanes
 from syncd.agents.shell.options import Options
 from syncd.agents.shell.outline import ALTER, COPY, PUT, REMOVE, REPLACE, UNLINK, WRITE

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from resolver.contract import INDEX, NOTES, STARTUP
 from syncd.actions.proposal import Claim
 from syncd.agents import own_files
 from syncd.agents.state import FOLDERS, HERMES_FILES, agent_folder
 from syncd.agents.wiring.documents import Document
 from syncd.agents.wiring.settings import MEMORY
-from syncd.data.surfaces.layout import INDEX, NOTES, STARTUP
 from syncd.data.tree.paths import inside
 from syncd.errors import SyncdError
 from syncd.platforms import native

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from resolver.budgets import HERMES_DELIMITER
+from resolver.contract import INDEX
 from resolver.encoding import decode
 from resolver.secrets import find
 from syncd.actions.folders import is_folder, lane_layout, spelled
@@ -14,7 +15,7 @@ from syncd.agents.memories.mirror import notes_in
 from syncd.agents.own_files import path_in, text_of
 from syncd.agents.state import HERMES_FILES, ROOT, Connection
 from syncd.agents.wiring.settings import Settings
-from syncd.data.surfaces.layout import INDEX, Layout
+from syncd.data.surfaces.layout import Layout
 from syncd.data.tree.paths import inside, join
 from syncd.engine.core import Engine
 from syncd.errors import SyncdError

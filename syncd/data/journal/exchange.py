@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from resolver.records import Purge, Record, version_of
+from resolver.tree_files import JOURNALS, is_encodable
 from syncd.clock import Clock
 from syncd.data.journal import codec, segments
 from syncd.data.journal.keys import Identity, fingerprint
@@ -14,7 +15,6 @@ from syncd.data.journal.segments import Segment
 from syncd.data.store.database import Database
 from syncd.data.store.segments import SegmentTable
 from syncd.data.tree.files import Files, Kind, Stat
-from syncd.data.tree.paths import JOURNALS, is_encodable
 from syncd.data.tree.safe_write import SafeWriter
 from syncd.errors import NewerFormatError
 

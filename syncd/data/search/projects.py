@@ -11,7 +11,8 @@ from resolver import secrets
 from resolver.conflict_names import original_name
 from resolver.contract import Contract, matches
 from resolver.encoding import decode
-from syncd.data.tree.paths import NOTE_LIMIT, inside, is_encodable, is_temporary
+from resolver.tree_files import NOTE_LIMIT, is_encodable, is_temporary
+from syncd.data.tree.paths import inside
 
 if TYPE_CHECKING:
     from syncd.data.search.index import Index

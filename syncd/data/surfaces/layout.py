@@ -1,16 +1,13 @@
-"""Where a lane keeps its surfaces. Hooks load this.
+"""Where a lane keeps its surfaces.
 
 A lane is either a folder that holds them, or names them one by one where they lie, as at the tree's root.
 """
 
 import posixpath
-from collections.abc import Callable, Sequence
 
-from resolver.contract import Contract, fold
-from resolver.light import NamedTuple
+from resolver.contract import INDEX, NOTES, STARTUP, Contract, fold
+from resolver.light import Callable, NamedTuple, Sequence
 from syncd.data.tree.paths import join
-
-STARTUP, INDEX, NOTES = "working-memory.md", "MEMORY.md", "memory"
 
 
 class Layout(NamedTuple):

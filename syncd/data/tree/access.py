@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from resolver.tree_files import MARKER
 from syncd import platforms
 from syncd.data.tree.files import Drive, Files, Medium
 from syncd.data.tree.local import LocalFiles
-from syncd.data.tree.paths import MARKER
 from syncd.data.tree.time_limit import LimitedFiles, Workers
 from syncd.home.config import DriveSettings
 

@@ -7,7 +7,7 @@ version's, and O_DIRECT goes round the kernel. Only a size of 0 stops that too.
 import errno
 import os
 
-from syncd.data.tree.paths import FILE_LIMIT
+from resolver.tree_files import FILE_LIMIT
 
 _ROOM = 64 * 1024
 

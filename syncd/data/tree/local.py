@@ -6,10 +6,11 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from resolver.tree_files import FILE_LIMIT
 from syncd import platforms
 from syncd.data.tree.direct_read import read_directly
 from syncd.data.tree.files import Cache, Drive, HeldError, Kind, Stat
-from syncd.data.tree.paths import FILE_LIMIT, name_fault
+from syncd.data.tree.paths import name_fault
 
 # A folder's times say nothing that its listing does not.
 _FOLDER = Stat(Kind.FOLDER, 0, 0, 0)

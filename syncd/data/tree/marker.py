@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from resolver import toml_text
+from resolver.tree_files import MARKER
 from syncd.data.tree.files import Files
-from syncd.data.tree.paths import MARKER
 from syncd.errors import NewerFormatError, SyncdError
 
 FORMAT = 1

@@ -12,8 +12,9 @@ from typing import TypeVar
 
 from resolver.contract import fold
 from resolver.records import short_id
+from resolver.tree_files import MARKER, TEMP_PREFIX, TEMP_SUFFIX
 from syncd.data.tree.files import Files, HeldError, Kind, Stat
-from syncd.data.tree.paths import MARKER, TEMP_PREFIX, TEMP_SUFFIX, join, split
+from syncd.data.tree.paths import join, split
 from syncd.data.tree.spelling import Listings
 
 _Result = TypeVar("_Result")

@@ -10,17 +10,10 @@ from typing import NamedTuple
 from resolver.conflict_names import note_key, original_name
 from resolver.copy_tags import may_be_tagged
 from resolver.records import version_of
+from resolver.tree_files import NOTE_LIMIT, UNFOLLOWED_FOLDERS, is_encodable, is_temporary
 from syncd.clock import Clock
 from syncd.data.tree.files import Files, Kind, Stat
-from syncd.data.tree.paths import (
-    NOTE_LIMIT,
-    UNFOLLOWED_FOLDERS,
-    is_encodable,
-    is_temporary,
-    join,
-    name_fault,
-    split,
-)
+from syncd.data.tree.paths import join, name_fault, split
 from syncd.data.tree.spelling import Listings
 
 # Two looks this far apart must agree: a read that races a write can be empty, cut short or full of NULs.

@@ -11,9 +11,10 @@ from watchdog.observers import Observer
 
 from resolver.conflict_names import original_name
 from resolver.records import Origin
+from resolver.tree_files import TEMP_PREFIX
 from syncd import platforms
 from syncd.data.tree.files import Drive
-from syncd.data.tree.paths import TEMP_PREFIX, split
+from syncd.data.tree.paths import split
 
 # Without a filter, each of our own reads would make two events.
 _WANTED: list[type[events.FileSystemEvent]] = [

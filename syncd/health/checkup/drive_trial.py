@@ -14,11 +14,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from resolver.records import short_id
+from resolver.tree_files import is_encodable, is_temporary
 from syncd import __version__, platforms
 from syncd.data.tree.access import Access, access_to
 from syncd.data.tree.files import Drive, Files, Kind, Stat
 from syncd.data.tree.marker import read_marker
-from syncd.data.tree.paths import is_encodable, is_temporary, join, name_fault, split
+from syncd.data.tree.paths import join, name_fault, split
 from syncd.data.tree.safe_write import SafeWriter
 from syncd.data.tree.time_limit import Workers
 from syncd.data.tree.watcher import Watcher

@@ -4,8 +4,9 @@ import os
 import time
 from contextlib import suppress
 
+from resolver.tree_files import STATE
 from syncd.data.tree.files import Files
-from syncd.data.tree.paths import STATE, join
+from syncd.data.tree.paths import join
 
 # A sync client or a virus scanner may still have a file open, and FUSE hides one such under another name.
 _RESTS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)

@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from resolver.records import Alert
+from resolver.tree_files import JOURNALS
 from syncd import platforms
 from syncd.agents.report import HookState
 from syncd.data.journal.keys import spaced
 from syncd.data.journal.trust import Standing
-from syncd.data.tree.paths import JOURNALS
 from syncd.engine.alerts import is_quiet
 from syncd.engine.core import Engine
 from syncd.health.checkup.checks import Check, fault, note, ok, span

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from resolver.tree_files import MARKER
 from syncd import platforms
 from syncd.actions import seadrive
 from syncd.agents.state import FOLDERS, agent_folder, connections
-from syncd.data.tree.paths import MARKER
 from syncd.data.tree.time_limit import Workers
 from syncd.home.folder import Home
 

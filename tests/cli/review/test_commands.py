@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from syncd.data.tree.paths import NOTE_LIMIT
+from resolver.tree_files import NOTE_LIMIT
 from tests.cli.review.scenes import BASE, COPY, CURRENT, NOTE, clash, merged, pair, race, use_editor
 from tests.fake_secrets import FORMATS, assemble
 from tests.machines import SYNCD, copy_name, snapshot
