@@ -353,7 +353,8 @@ class Account:
         removed = {
             mark: how for mark, how in removed.items() if all(mark not in other.removed for other in others)
         }
-        added = marks_of(new - old).difference(*(other.added for other in others))
+        inherited = old.union(*(lines[state.version] for state in seen))
+        added = marks_of(new - inherited).difference(*(other.added for other in others))
         return Step(hole, frozenset([source, *seen]), added, removed, dark=True, placed=False)
 
     def _likeliest(self, heir: State, sources: list[State]) -> tuple[State, list[Lines]]:

@@ -11,8 +11,8 @@ from resolver.lines import Lines, lines_of, mark, rewritten, wording
 from resolver.receipts import receipts
 from resolver.records import Origin, Outcome, Receipts, Resolution, Sighting, State, short_id, version_of
 from resolver.structured import is_json
+from resolver.tree_files import SET_ASIDE
 
-SET_ASIDE = ".syncd/set-aside"
 # Version 1 refuses a record with a longer list. The decisions name the rest.
 _MOST_MERGED = 40
 

@@ -25,6 +25,7 @@ def with_separate_lines(conflict: Conflict, data: bytes, wanted: Lines, kept: Co
     base, theirs = conflict.bases[0], conflict.copy.data
     # A merge would keep no other as it stands: a stamp gives way, and a step gets another number.
     wanted &= lines_of(conflict.agreed(Choice.THEIRS))
+    wanted -= lines_of(base) - lines_of(data)  # These have been deleted, however the copy's lines align.
     old, new = rows_of(base), rows_of(theirs)
     plain: set[str] = set()
     for start, end, rows in islice(_changes(old, new, wanted - lines_of(base)), _MOST_TRIED):

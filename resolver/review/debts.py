@@ -18,7 +18,7 @@ from resolver.lines import Lines, mark, without
 from resolver.merging import Choice
 from resolver.plans import Plan, plan_for
 from resolver.receipts import Certainty, receipts
-from resolver.records import Alert, AlertKind, Origin, Outcome, Rule, State, short_id, version_of
+from resolver.records import Alert, AlertKind, Origin, Outcome, Resolution, Rule, State, short_id, version_of
 from resolver.review.books import missing
 from resolver.review.verdict import Finding, Topic
 from resolver.separate_lines import with_separate_lines
@@ -77,7 +77,19 @@ def _dropped(facts: NoteFacts, note: File) -> list[State]:
 def _is_unsettled_edit(facts: NoteFacts, state: State) -> bool:
     write = facts.lineage.write_of(state)
     is_edit = write is not None and not write.sighting.by_syncd
-    return is_edit and all(decision.other.version != state.version for decision in facts.resolutions)
+    return is_edit and all(
+        _was_dropped_too(facts, machine, decision)
+        for machine, decision in facts.decisions
+        if decision.other.version == state.version
+    )
+
+
+def _was_dropped_too(facts: NoteFacts, machine: str, decision: Resolution) -> bool:
+    """Whether this machine's merge has left no trace in the note. Another's may still be on its way."""
+    is_merge = decision.outcome in (Outcome.MERGED, Outcome.REPAIRED) and decision.after != decision.before
+    if machine != facts.pace.me or not is_merge or facts.note is None:
+        return False
+    return all(state.version != decision.after for state in facts.account.past([facts.note.state]))
 
 
 def _unseen(facts: NoteFacts, state: State) -> frozenset[State]:

@@ -256,3 +256,15 @@ def test_a_partial_repair_does_not_double_a_line_that_the_dropped_edit_moved():
     conflict = Conflict(merger, Side(ours), Side(theirs), (base.encode(),))
     repaired = with_separate_lines(conflict, ours, lines_of(theirs))
     assert repaired == ours + f"{LOGS}\n".encode()
+
+
+def test_a_partial_repair_leaves_out_a_deleted_line_that_the_dropped_edit_moved_another_past():
+    def plan(*lines):
+        return "\n".join(["# Plan", "", *lines, ""]).encode()
+
+    base, ours = plan(RETRIES, LOGS, RELEASE, PORT, WORKERS), plan(RETRIES, LOGS, WORKERS)
+    theirs = plan(RETRIES, RELEASE, "- The port is 81", LOGS, WORKERS)
+    repaired = with_separate_lines(
+        Conflict(Merger(NOTE), Side(ours), Side(theirs), (base,)), ours, lines_of(theirs)
+    )
+    assert RELEASE.encode() not in repaired

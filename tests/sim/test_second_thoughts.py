@@ -2,11 +2,17 @@
 
 import pytest
 
+from resolver.account import Account
+from resolver.lineage import Lineage, Seen
+from resolver.lines import LineSets, mark
+from resolver.receipts import Certainty, for_edit, receipts
+from resolver.records import Origin, Sighting, State, version_of
 from sim import faults
 from sim.machine import HUMAN
 from sim.oracle import Finding, judge
 from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES, WORKERS
 from sim.world import World
+from tests.machines import copy_name
 from tests.sim.test_account import BASE, assert_whole, items
 from tests.sim.test_repairs import FILLER, hand_over, without_receipts
 
@@ -158,3 +164,53 @@ def test_a_revert_that_the_next_writers_daemon_missed_too_loses_no_line():
     world.settle()
     assert PORT in items(world) or PORT.encode() in server.keeper.listed()
     assert Finding.LOST not in dict(judge(world).findings)
+
+
+def test_a_deletion_stands_although_the_drive_drops_the_merge_that_brought_it():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.append(NOTE, BACKUP)
+    desk.disk.flush()
+    laptop.change(NOTE, PORT, None)
+    while not any(what.startswith(f"syncd writes {NOTE}") for _, _, what in world.timeline.story):
+        world.wait(0.5)
+    desk.append(NOTE, RELEASE)
+    world.wait(0.5)
+    hand_over(world, laptop, desk)
+    assert_whole(world, [RETRIES, WORKERS, BACKUP, RELEASE])
+
+
+def test_a_machine_that_joined_late_takes_no_merged_in_line_for_one_written_again():
+    lines = {
+        "first": [PORT, RETRIES],
+        "unrecorded": [PORT, RETRIES, LOGS],
+        "deleted": [PORT, RETRIES, BACKUP],
+        "added": [PORT, RETRIES, LOGS, RELEASE],
+        "offline": [PORT],
+        "repaired": [PORT, BACKUP],
+        "merged": [PORT, LOGS, RELEASE],
+    }
+    data = {name: "\n".join(held).encode() for name, held in lines.items()}
+    state = {name: State(version_of(text), at) for at, (name, text) in enumerate(data.items())}
+
+    def written(new, old, **how):
+        counted = receipts() if how else for_edit(data[old], data[new])
+        write = Sighting(NOTE, 0, state[new], Origin.HERE, state[old], True, receipts=counted, **how)
+        return Seen("desk", write, False)
+
+    def read(name, copy=""):
+        return Seen("tablet", Sighting(NOTE, 0, state[name], copy=copy), True)
+
+    seen = [
+        read("added", copy_name(NOTE)),
+        read("deleted"),
+        read("merged", copy_name(NOTE)),
+        read("repaired"),
+        written("deleted", "unrecorded"),
+        written("added", "unrecorded"),
+        written("offline", "first"),
+        written("repaired", "offline", merged=(state["deleted"],), by_syncd=True),
+        written("merged", "offline", merged=(state["added"],), by_syncd=True),
+    ]
+    texts = {state[name].version: data[name] for name in ("added", "deleted", "repaired", "merged")}
+    assert Account(Lineage(seen), [], LineSets(texts.get)).removal(mark(LOGS)).certainty is Certainty.SURE
