@@ -89,10 +89,35 @@ _KEYS = (
     _prefixed("private-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}"),
     _key("jwt", ".eyJ", rf"eyJ{_URLSAFE}{{10,2000}}\.eyJ{_URLSAFE}{{10,}}\.{_URLSAFE}{{20,}}"),
 )
+_COOKIE = r"""(?!(?i:domain|path|expires|max-age|samesite)=)[\w.%-]{1,80}+=[^\s;"'`]{1,4000}+"""
+_ARGUMENT = r"""["']?(?P<value>[A-Za-z0-9_+/.][\w+/.-]{19,}+=*)"""
+_WORDS = r"(?: [^\s|;&]{1,200}+){0,12}?"
 # For vendors whose keys have no prefix. These come last, so that a vendor's rule names a key first.
 _NAMED = (
     Rule("bearer-token", "Bearer ", r"Bearer (?P<value>[A-Za-z0-9_.+/~-]{24,}=*)"),
     Rule("credential", "://", r"://(?P<value>[A-Za-z0-9_-]{20,}+)(?::x-oauth-basic|:)?@"),
+    Rule(
+        "cookie",
+        "ookie|OOKIE|curl ",
+        rf"""(?:(?i:cookies?)["'`]?[:= ] ?|curl{_WORDS} -b )["'`]?(?P<value>{_COOKIE}(?:; ?{_COOKIE})*+)""",
+    ),
+    # Commands that store a secret or log in with one, whatever it is called.
+    Rule(
+        "credential",
+        "vault |bao ",
+        rf"(?:vault|bao) (?:login|operator unseal)(?: -\S{{1,200}}+){{0,5}} {_ARGUMENT}",
+    ),
+    Rule(
+        "credential",
+        "secret set|SecureString",
+        rf"(?:secret set|SecureString){_WORDS} (?:-b|--body|--value)[ =]?{_ARGUMENT}",
+    ),
+    Rule(
+        "credential",
+        "echo |printf ",
+        rf"""(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) {_ARGUMENT}["']? ?\| ?[\w.-]{{1,40}}+{_WORDS}"""
+        r" (?:secrets? (?:set|put|create)|--password-stdin|--with-token)",
+    ),
     Rule(
         "credential",
         "KEY|Key|key|TOKEN|oken|SECRET|ecret|PASSWORD|assword",

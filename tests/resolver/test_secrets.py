@@ -181,6 +181,15 @@ def test_a_credential_is_masked_whole_and_nothing_around_it_is(tool, form):
         "curl -u «k9Fq2LmZx7Rt4Wb1»: https://api.acme.dev",
         "Run `mysql -uroot -p«swordfish»`.",
         "sshpass -p «hunter22» ssh -p 2222 nas",
+        "curl -H 'Cookie: «theme=dark; sid=k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs; lang=en»' https://nas",
+        "Set-Cookie: «connect.sid=s%3Ak9Fq2LmZx7Rt4Wb1Yc8Nd3Hs»; Domain=example.com; HttpOnly",
+        "curl -s -b «a=k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs» https://nas",
+        "vault login -no-print «s.k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs»",
+        "vault operator unseal «k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs+x/=»",
+        "gh secret set DEPLOY -R me/shop --body '«k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs»'",
+        "aws ssm put-parameter --name /db --type SecureString --value «k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs»",
+        "echo «k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs» | docker login -u me --password-stdin",
+        "printf '%s' «k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs» | npx wrangler secret put DEPLOY",
     ],
 )
 def test_a_value_is_judged_by_its_name_and_its_look_and_not_by_its_length(marked):
@@ -190,6 +199,11 @@ def test_a_value_is_judged_by_its_name_and_its_look_and_not_by_its_length(marked
 
 HARMLESS = """\
 the key is to keep it simple
+Cookie: theme=dark; layout=two_columns_with_a_side_bar
+Cookie: sid=$SESSION_IDENTIFIER_OF_MINE
+git checkout -b fix=3aa5c343f1e2d4b6a7c8e9f0
+gh secret set DEPLOY --body "$DEPLOY_KEY_FOR_PRODUCTION_2"
+echo 3aa5c343f1e2d4b6a7c8e9f0 | git cat-file --batch
 The secret is out, and the password is unchanged.
 The password is case-sensitive and the token is base64-encoded.
 password: see 1Password
@@ -346,6 +360,8 @@ def test_masking_keeps_the_number_of_lines(text):
         "mysql -p",
         "key=)",
         "pass ",
+        "curl Cookie: a=k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs; ",
+        "secret set echo k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs | ",
     ],
 )
 def test_the_scan_of_repeated_names_takes_linear_time(unit):

@@ -10,7 +10,7 @@ from syncd.errors import NewerFormatError
 
 # Raise this when the tables, the passages, the apps' folders or the secret rules change. An older index is
 # then rebuilt.
-FORMAT = 2
+FORMAT = 3
 
 # A passage's rowid is its note's id and then its first line, so that a note's passages are one range.
 LINE_BITS = 25
