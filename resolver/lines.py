@@ -234,9 +234,8 @@ def with_lines(rows: Sequence[Row], source: Sequence[Row], wanted: Collection[st
             blanks.append(row)
             continue
         if number in places:
-            # A block that stood apart from what follows it does so again.
-            if added and blanks and place + 1 < len(rows) and rows[place + 1].line:
-                inserted[place].append(blanks[0])
+            if added and place + 1 < len(rows):
+                _set_off(inserted, place, rows[place + 1], blanks)
             place, added = places[number], False
         elif lacking[wording(row.line)]:
             lacking[wording(row.line)] -= 1
@@ -247,6 +246,15 @@ def with_lines(rows: Sequence[Row], source: Sequence[Row], wanted: Collection[st
     for at, row in enumerate(rows):
         woven += [row, *inserted.get(at, ())]
     return woven
+
+
+def _set_off(inserted: dict[int, list[Row]], place: int, following: Row, blanks: list[Row]) -> None:
+    """A block that stood apart from what follows it, by these `blanks`, does so again. One that led into it, too."""
+    block = inserted[place]
+    if blanks and following.line:
+        block.append(blanks[0])
+    elif not (blanks or following.line or block[0].line):
+        inserted.setdefault(place + 1, []).extend(inserted.pop(place)[1:])
 
 
 def without(data: bytes, lines: Collection[str]) -> bytes:

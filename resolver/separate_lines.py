@@ -1,8 +1,9 @@
 """The parts of a disputed version that can go into the note before a person has settled the rest."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import islice
 
 from resolver.decision import Conflict
@@ -27,24 +28,43 @@ def with_separate_lines(conflict: Conflict, data: bytes, wanted: Lines, kept: Co
     wanted &= lines_of(conflict.agreed(Choice.THEIRS))
     wanted -= lines_of(base) - lines_of(data)  # These have been deleted, however the copy's lines align.
     old, new = rows_of(base), rows_of(theirs)
+    held = lines_of(theirs)
+    originals = partial(_originals, sorted(lines_of(base) - held)[:_MOST_TRIED])
     plain: set[str] = set()
     for start, end, rows in islice(_changes(old, new, wanted - lines_of(base)), _MOST_TRIED):
         gone, fresh = ({row.line for row in part if row.line} for part in (old[start:end], rows))
         if fresh <= lines_of(data):
             continue
         changed = bytes_of(joined([*old[:start], *rows, *old[end:]]), base)
-        merged = (
-            conflict.merger.clean(base, data, changed) if fresh <= wanted and gone.isdisjoint(kept) else None
-        )
-        # Half of a move would write its line a second time.
-        if merged and lines_of(merged) - lines_of(data) <= fresh:
+        is_apart = fresh <= wanted and gone.isdisjoint(kept) and _are_in_place(map(originals, fresh), gone)
+        merged = conflict.merger.clean(base, data, changed) if is_apart else None
+        if merged and not _is_half_a_move(lines_of(data), lines_of(merged), fresh, held):
             data = merged
-        elif gone.isdisjoint(lines_of(data)) or len(rows) > 1:
+        elif (gone - held).isdisjoint(lines_of(data)) or len(rows) > 1:
             plain |= {line for line in fresh & wanted if not any(is_rewording(other, line) for other in gone)}
         else:
             plain -= fresh  # It would stand beside the line that it replaces.
-    tried = sorted(filter(_stands_alone(theirs), plain - lines_of(base) - lines_of(data)))[:_MOST_TRIED]
-    ours = conflict.note.data
+    return _with_new_lines(conflict, data, {line for line in plain if not originals(line)})
+
+
+def _originals(replaced: list[str], line: str) -> set[str]:
+    return {other for other in replaced if _is_edit(other, line)}
+
+
+def _are_in_place(originals: Iterable[set[str]], gone: set[str]) -> bool:
+    """A line that was edited and moved would stand beside its old wording, or beside the other side's."""
+    return all(found & gone for found in originals if found)
+
+
+def _is_half_a_move(before: Lines, after: Lines, fresh: set[str], held: Lines) -> bool:
+    """It would write a line a second time, or take out one that the copy has `held` on to."""
+    return not (after - before <= fresh and before & held <= after)
+
+
+def _with_new_lines(conflict: Conflict, data: bytes, lines: set[str]) -> bytes:
+    """`data` with each of these that would merge if the copy had added nothing else."""
+    base, ours, theirs = conflict.bases[0], conflict.note.data, conflict.copy.data
+    tried = sorted(filter(_stands_alone(theirs), lines - lines_of(base) - lines_of(data)))[:_MOST_TRIED]
     separate = [line for line in tried if conflict.merger.clean(base, ours, inserted(base, theirs, [line]))]
     return inserted(data, theirs, separate) if separate else data
 
@@ -57,17 +77,19 @@ def _changes(old: list[Row], new: list[Row], wanted: Lines) -> Iterator[tuple[in
         if kind != "equal" and any(row.line in wanted for row in rows):
             yield start, end, rows
             for row in rows if len(rows) > 1 or end - start > 1 else ():
-                places = [at for at in range(start, min(end, start + _MOST_TRIED)) if _is_edit(old[at], row)]
+                places = [
+                    at
+                    for at in range(start, min(end, start + _MOST_TRIED))
+                    if _is_edit(old[at].line, row.line)
+                ]
                 if len(places) == 1:
                     yield places[0], places[0] + 1, [row]
 
 
-def _is_edit(old: Row, new: Row) -> bool:
+def _is_edit(old: str, new: str) -> bool:
     """A rewording, or a new value after the same words."""
-    subject = old.line.split()[:-1]
-    return len(subject) > 0 and (
-        is_rewording(old.line, new.line) or (subject != ["-"] and subject == new.line.split()[:-1])
-    )
+    subject = old.split()[:-1]
+    return len(subject) > 0 and (is_rewording(old, new) or (subject != ["-"] and subject == new.split()[:-1]))
 
 
 def _stands_alone(note: bytes) -> Callable[[str], bool]:

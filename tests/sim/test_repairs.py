@@ -258,13 +258,33 @@ def test_a_partial_repair_does_not_double_a_line_that_the_dropped_edit_moved():
     assert repaired == ours + f"{LOGS}\n".encode()
 
 
-def test_a_partial_repair_leaves_out_a_deleted_line_that_the_dropped_edit_moved_another_past():
-    def plan(*lines):
-        return "\n".join(["# Plan", "", *lines, ""]).encode()
-
-    base, ours = plan(RETRIES, LOGS, RELEASE, PORT, WORKERS), plan(RETRIES, LOGS, WORKERS)
-    theirs = plan(RETRIES, RELEASE, "- The port is 81", LOGS, WORKERS)
-    repaired = with_separate_lines(
-        Conflict(Merger(NOTE), Side(ours), Side(theirs), (base,)), ours, lines_of(theirs)
+@pytest.mark.parametrize(
+    ("ours", "theirs", "repaired"),
+    [
+        pytest.param(
+            [RETRIES, LOGS, WORKERS],
+            [RETRIES, RELEASE, "- The port is 81", LOGS, WORKERS],
+            [RETRIES, LOGS, WORKERS],
+            id="a deleted line stays out",
+        ),
+        pytest.param(
+            [RETRIES, LOGS, RELEASE, "- The port is 99", WORKERS],
+            [BACKUP, LOGS, RELEASE, "- The port is 81", WORKERS, RETRIES],
+            [BACKUP, RETRIES, LOGS, RELEASE, "- The port is 99", WORKERS],
+            id="a line that both hold stays in",
+        ),
+        pytest.param(
+            [RETRIES, LOGS, RELEASE, "- The port is 99", WORKERS],
+            ["- The port is 81", RETRIES, LOGS, RELEASE, WORKERS, BACKUP],
+            [RETRIES, LOGS, RELEASE, "- The port is 99", WORKERS, BACKUP],
+            id="a disputed value waits",
+        ),
+    ],
+)
+def test_a_partial_repair_of_an_edit_that_moved_lines(ours, theirs, repaired):
+    base, ours, theirs, repaired = (
+        "\n".join(["# Plan", "", *lines, ""]).encode()
+        for lines in ([RETRIES, LOGS, RELEASE, PORT, WORKERS], ours, theirs, repaired)
     )
-    assert RELEASE.encode() not in repaired
+    conflict = Conflict(Merger(NOTE), Side(ours), Side(theirs), (base,))
+    assert with_separate_lines(conflict, ours, lines_of(theirs)) == repaired
