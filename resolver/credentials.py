@@ -63,6 +63,7 @@ _BARE = (
     r"""(?:[^\s"'`&;,<\\。，]|&(?![\w.-]+=)|;(?![A-Za-z ]{2,30}=)|,(?![\w.-]{2,60}=)|<(?!/|br)|\\(?![nr"]))"""
 )
 _APP_PASSWORD = r"[a-z]{4}(?: [a-z]{4}){3}(?=[ \t]*(?:[\r\n]|\Z))"  # As Google shows one.
+_PRINTED = r"""(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) (?=[^|\n]++\|[^|;&\n]* --$)"""
 _LINE_ENDS = r"[ \t]*(?:[\r\n]|\Z|[ ]#)"
 
 # The programs whose option takes a password, and what stands between the option and the password.
@@ -93,7 +94,7 @@ def find(text: str, lower: bytes, signs: list[int]) -> Iterator[Credential]:
     for at in sorted(signs):
         if re.compile(_IN_A_SENTENCE).match(text, at):
             continue
-        if at >= covered and (found := _named(text, at)):
+        if at >= covered and (found := _piped(text, at) or _named(text, at)):
             covered = found.end
             yield found
         elif at >= table_end and "|" in text[max(at - 40, 0) : at + 40]:
@@ -102,6 +103,15 @@ def find(text: str, lower: bytes, signs: list[int]) -> Iterator[Credential]:
     for option in re.finditer(_OPTION, lower) if b" -" in lower else ():
         if found := _in_command(text, *option.span()):
             yield found
+
+
+def _piped(text: str, at: int) -> Credential | None:
+    """What is printed into `--password-stdin`."""
+    if not text.startswith("password-stdin", at):
+        return None
+    printed = re.compile(_PRINTED).search(text, max(at - _REACH, 0), at)
+    span = printed and _value(text, printed.end())
+    return _judged(text, span, Promise.PASSWORD, Tie.SETTING, "password-stdin") if span else None
 
 
 def _named(text: str, at: int) -> Credential | None:

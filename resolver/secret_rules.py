@@ -2,6 +2,7 @@
 
 import re
 
+from resolver.credential_values import Look, look_of
 from resolver.light import NamedTuple
 
 
@@ -89,19 +90,29 @@ _KEYS = (
     _prefixed("private-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}"),
     _key("jwt", ".eyJ", rf"eyJ{_URLSAFE}{{10,2000}}\.eyJ{_URLSAFE}{{10,}}\.{_URLSAFE}{{20,}}"),
 )
-_COOKIE = r"""(?!(?i:domain|path|expires|max-age|samesite)=)[\w.%-]{1,80}+=[^\s;"'`]{1,4000}+"""
-_ARGUMENT = r"""["']?(?P<value>[A-Za-z0-9_+/.][\w+/.-]{19,}+=*)"""
-_WORDS = r"(?: [^\s|;&]{1,200}+){0,12}?"
 # For vendors whose keys have no prefix. These come last, so that a vendor's rule names a key first.
 _NAMED = (
     Rule("bearer-token", "Bearer ", r"Bearer (?P<value>[A-Za-z0-9_.+/~-]{24,}=*)"),
     Rule("credential", "://", r"://(?P<value>[A-Za-z0-9_-]{20,}+)(?::x-oauth-basic|:)?@"),
     Rule(
+        "credential",
+        "KEY|Key|key|TOKEN|oken|SECRET|ecret|PASSWORD|assword",
+        r"(?i:(?:api|secret|private|access)[ _-]?key|token|secret|password)"
+        rf"(?:{_ASSIGNED})(?P<value>[A-Za-z0-9_+/-]{{24,}}+(?:\.[A-Za-z0-9_+/-]{{6,}}+)*+=*)(?!\()",
+    ),
+)
+
+_COOKIE = r"""[\w.%-]{1,80}+=(?:"[^\s;"]{1,4000}+"|[^\s;"'`]{0,4000}+)"""
+_ARGUMENT = r"""["']?(?P<value>[\w+/.][\w+/.-]{19,}+=*)"""
+_WORDS = r"(?: [^\s|;&]{1,200}+){0,12}?"
+# Cookies, and commands that store a secret or log in with one. Whatever it is called, a random value there is one.
+_PLACED = (
+    Rule(
         "cookie",
         "ookie|OOKIE|curl ",
-        rf"""(?:(?i:cookies?)["'`]?[:= ] ?|curl{_WORDS} -b )["'`]?(?P<value>{_COOKIE}(?:; ?{_COOKIE})*+)""",
+        rf"""(?:(?i:cookies?)["'`*]{{0,2}}[:=]\**[ ]?|--cookie |curl{_WORDS} -b )["'`]?"""
+        rf"(?P<value>{_COOKIE}(?:; ?{_COOKIE})*+)",
     ),
-    # Commands that store a secret or log in with one, whatever it is called.
     Rule(
         "credential",
         "vault |bao ",
@@ -110,19 +121,13 @@ _NAMED = (
     Rule(
         "credential",
         "secret set|SecureString",
-        rf"(?:secret set|SecureString){_WORDS} (?:-b|--body|--value)[ =]?{_ARGUMENT}",
+        rf"(?:secret set|put-parameter(?=.{{0,400}}SecureString)){_WORDS} (?:-b|--body|--value)[ =]?{_ARGUMENT}",
     ),
     Rule(
         "credential",
         "echo |printf ",
         rf"""(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) {_ARGUMENT}["']? ?\| ?[\w.-]{{1,40}}+{_WORDS}"""
-        r" (?:secrets? (?:set|put|create)|--password-stdin|--with-token)",
-    ),
-    Rule(
-        "credential",
-        "KEY|Key|key|TOKEN|oken|SECRET|ecret|PASSWORD|assword",
-        r"(?i:(?:api|secret|private|access)[ _-]?key|token|secret|password)"
-        rf"(?:{_ASSIGNED})(?P<value>[A-Za-z0-9_+/-]{{24,}}+(?:\.[A-Za-z0-9_+/-]{{6,}}+)*+=*)(?!\()",
+        r" (?:secrets? (?:set|put|create)|--with-token)",
     ),
 )
 
@@ -165,7 +170,7 @@ _PHRASES = (
     _PGPASS,
 )
 
-KEYS = tuple((sign, rule) for rule in _KEYS + _NAMED for sign in rule.signs.split("|"))
+KEYS = tuple((sign, rule) for rule in _KEYS + _NAMED + _PLACED for sign in rule.signs.split("|"))
 NAMING_PHRASES = tuple((sign, rule) for rule in _NAMING_PHRASES for sign in rule.signs.split("|"))
 PHRASES = tuple((sign, rule) for rule in _PHRASES for sign in rule.signs.split("|"))
 
@@ -191,6 +196,13 @@ def is_placeholder(rule: Rule, match: re.Match[str]) -> bool:
     if rule.kind == "private-key":
         # A real key's encoding has runs of any character, so only a body made of one is a blank.
         return re.search(r"(?i)x{20}", value) is not None
+    if rule in _PLACED:
+        values = (
+            [pair.partition("=")[2].strip('"') for pair in value.split(";")]
+            if rule.kind == "cookie"
+            else [value]
+        )
+        return not any(len(each) >= 16 and look_of(each[:120]) is Look.RANDOM for each in values)
     if rule in _NAMED and not _looks_random(value):
         return True
     return re.search(_STAND_IN, value) is not None

@@ -182,7 +182,10 @@ def test_a_credential_is_masked_whole_and_nothing_around_it_is(tool, form):
         "Run `mysql -uroot -p«swordfish»`.",
         "sshpass -p «hunter22» ssh -p 2222 nas",
         "curl -H 'Cookie: «theme=dark; sid=k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs; lang=en»' https://nas",
-        "Set-Cookie: «connect.sid=s%3Ak9Fq2LmZx7Rt4Wb1Yc8Nd3Hs»; Domain=example.com; HttpOnly",
+        "Set-Cookie: «connect.sid=s%3Ak9Fq2LmZx7Rt4Wb1Yc8Nd3Hs; Domain=example.com»; HttpOnly",
+        '**Cookie:** «a=; path=/; sid="k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs"; uid=0000000000000000»',
+        "aws ssm put-parameter --name /db --value «k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs» --type SecureString",
+        "echo '«Tr0ub4dor&3»' | docker login -u me --password-stdin",
         "curl -s -b «a=k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs» https://nas",
         "vault login -no-print «s.k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs»",
         "vault operator unseal «k9Fq2LmZx7Rt4Wb1Yc8Nd3Hs+x/=»",
@@ -201,6 +204,11 @@ HARMLESS = """\
 the key is to keep it simple
 Cookie: theme=dark; layout=two_columns_with_a_side_bar
 Cookie: sid=$SESSION_IDENTIFIER_OF_MINE
+Set the cookie tenant=550e8400-e29b-41d4-a716-446655440000 to pick the test tenant.
+curl -b 'i18n=en; a11y=on' https://shop.test/orders/550e8400-e29b-41d4-a716-446655440000
+curl -H "Cookie: auth0=$AUTH0_S3_COOKIE" https://api.test/550e8400-e29b-41d4-a716-446655440000
+gh secret set BUCKET --body acme-prod-s3-k8s-backups-eu1
+echo "$REGISTRY_PASSWORD" | docker login -u me --password-stdin
 git checkout -b fix=3aa5c343f1e2d4b6a7c8e9f0
 gh secret set DEPLOY --body "$DEPLOY_KEY_FOR_PRODUCTION_2"
 echo 3aa5c343f1e2d4b6a7c8e9f0 | git cat-file --batch
