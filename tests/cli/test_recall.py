@@ -86,3 +86,11 @@ def test_help_and_wrong_usage_are_answered_as_for_any_command(desk):
         "--since": ["a", "--since"],
     }.items():
         assert cause in desk.run("recall", *arguments, status=2).stderr
+
+
+def test_a_note_is_not_handed_over_for_standing_next_to_the_answer_in_the_index(fresh):
+    fresh.put("claude/MEMORY.md", "- [Staging port](memory/staging.md)\n- [Office](memory/office.md)\n")
+    fresh.put("claude/memory/staging.md", "Staging listens on port 8443.\n")
+    fresh.put("claude/memory/office.md", "The office is in Leeds.\n")
+    found = fresh.init().json("recall", "which port is used")["results"]
+    assert [result["path"] for result in found] == ["claude/memory/staging.md"]

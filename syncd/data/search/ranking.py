@@ -79,7 +79,8 @@ def _with_neighbours(
 ) -> tuple[dict[str, float], set[str]]:
     """What each term above or near paragraph `at` counts for, and the terms of the paragraphs right beside it."""
     worth, beside = dict(above), set[str]()
-    for step, value in _NEARBY.items():
+    # Each line of an index is about another note.
+    for step, value in _NEARBY.items() if found[at].passage.surface != "index" else ():
         near = at + step
         if 0 <= near < len(found) and own[near] and found[near].passage is found[at].passage:
             value = _ASKED if step == -1 and "?" in found[near].text else value
