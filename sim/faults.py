@@ -8,14 +8,14 @@ from resolver import tree_files
 from sim.drives.disk import Mount, failure
 from sim.files import WRITES, Crash, Step
 from sim.ledger import is_text
-from sim.machine import Machine
+from sim.machine import ModelMachine
 from syncd.data.tree import paths
 
 Fault = AbstractContextManager[None]
 
 
 @contextmanager
-def _setting(machine: Machine, what: str, target: object, name: str, value: object) -> Iterator[None]:
+def _setting(machine: ModelMachine, what: str, target: object, name: str, value: object) -> Iterator[None]:
     usual = getattr(target, name)
     setattr(target, name, value)
     _announce(machine, f"{what} begins")
@@ -25,38 +25,38 @@ def _setting(machine: Machine, what: str, target: object, name: str, value: obje
     _announce(machine, f"{what} ends")
 
 
-def _announce(machine: Machine, what: str) -> None:
+def _announce(machine: ModelMachine, what: str) -> None:
     machine.disk.timeline.tell(machine.name, what)
     machine.expose()
     machine.keeper.wake()
 
 
-def offline(machine: Machine) -> Fault:
+def offline(machine: ModelMachine) -> Fault:
     return _setting(machine, "a network partition", machine.disk, "online", False)
 
 
-def asleep(machine: Machine) -> Fault:
+def asleep(machine: ModelMachine) -> Fault:
     return _setting(machine, "sleep", machine.disk, "awake", False)
 
 
-def late_journals(machine: Machine) -> Fault:
+def late_journals(machine: ModelMachine) -> Fault:
     return _setting(machine, "a delay of journals", machine.disk, "withheld", (tree_files.JOURNALS,))
 
 
-def delayed(machine: Machine, path: str) -> Fault:
+def delayed(machine: ModelMachine, path: str) -> Fault:
     return _setting(machine, f"a delay of {path}", machine.disk, "withheld", (path,))
 
 
-def full_disk(machine: Machine) -> Fault:
+def full_disk(machine: ModelMachine) -> Fault:
     return _setting(machine, "a full disk", machine.files, "full", True)
 
 
-def hung_reads(machine: Machine) -> Fault:
+def hung_reads(machine: ModelMachine) -> Fault:
     return _setting(machine, "a hang of reads", machine.files, "hung", True)
 
 
 @contextmanager
-def unmounted(machine: Machine, how: Mount = Mount.EMPTY) -> Iterator[None]:
+def unmounted(machine: ModelMachine, how: Mount = Mount.EMPTY) -> Iterator[None]:
     machine.disk.set_mount(how)
     _announce(machine, f"the mount is {how.value}")
     yield
@@ -65,7 +65,7 @@ def unmounted(machine: Machine, how: Mount = Mount.EMPTY) -> Iterator[None]:
 
 
 @contextmanager
-def daemon_down(machine: Machine) -> Iterator[None]:
+def daemon_down(machine: ModelMachine) -> Iterator[None]:
     machine.keeper.stop()
     _announce(machine, "the daemon stops")
     yield
@@ -74,7 +74,7 @@ def daemon_down(machine: Machine) -> Iterator[None]:
 
 
 def at_step(
-    machine: Machine, matches: Callable[[Step], bool], skip: int, act: Callable[[Step], None]
+    machine: ModelMachine, matches: Callable[[Step], bool], skip: int, act: Callable[[Step], None]
 ) -> None:
     """Do something in the middle of a pass: at a matching file call, once `skip` of them have gone by."""
 
@@ -106,7 +106,7 @@ def crash(step: Step) -> None:
     raise Crash(f"{'after' if step.done else 'before'} {step.call} {step.path}")
 
 
-def read_error(machine: Machine, skip: int = 0) -> None:
+def read_error(machine: ModelMachine, skip: int = 0) -> None:
     def fail(step: Step) -> None:
         machine.disk.timeline.tell(machine.name, f"reading {step.path} gives EIO")
         machine.interrupt()
@@ -115,7 +115,7 @@ def read_error(machine: Machine, skip: int = 0) -> None:
     at_step(machine, lambda step: step.call == "read" and is_text(step.path), skip, fail)
 
 
-def io_error(machine: Machine, skip: int = 0) -> None:
+def io_error(machine: ModelMachine, skip: int = 0) -> None:
     def fail(step: Step) -> None:
         machine.disk.timeline.tell(machine.name, f"{step.call} {step.path} gives EIO")
         machine.interrupt()
@@ -124,7 +124,7 @@ def io_error(machine: Machine, skip: int = 0) -> None:
     at_step(machine, any_step, skip, fail)
 
 
-def slow_save(machine: Machine, meanwhile: Callable[[str], None], seconds: float = 1.5) -> None:
+def slow_save(machine: ModelMachine, meanwhile: Callable[[str], None], seconds: float = 1.5) -> None:
     """The daemon's next temp file takes long to write, and `meanwhile` happens in its folder."""
 
     def stall(step: Step) -> None:
@@ -135,7 +135,7 @@ def slow_save(machine: Machine, meanwhile: Callable[[str], None], seconds: float
     at_step(machine, lambda step: note_step(step) and step.call == "create" and step.done, 0, stall)
 
 
-def race(machine: Machine, write: Callable[[str], None]) -> None:
+def race(machine: ModelMachine, write: Callable[[str], None]) -> None:
     """Someone writes to a note after the daemon's last look at it, and before its replace."""
 
     def matches(step: Step) -> bool:

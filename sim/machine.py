@@ -40,7 +40,7 @@ def owner(path: str) -> str | None:
     return LANES.get(path.partition("/")[0])
 
 
-class Machine:
+class ModelMachine:
     """By default a write is by the lane's owner, and hooked unless that is the human."""
 
     def __init__(self, disk: Disk, ledger: Ledger, keeper: Callable[[Disk, ModelFiles], Keeper]) -> None:

@@ -19,7 +19,7 @@ from sim.drives.disk import Mount, System
 from sim.drives.quirks import Quirks
 from sim.files import Step
 from sim.ledger import ASIDES, is_copy, is_text
-from sim.machine import HUMAN, Machine, Style, owner
+from sim.machine import HUMAN, ModelMachine, Style, owner
 from sim.world import Mode, World
 from syncd.data.tree import paths
 from syncd.data.tree.files import Drive
@@ -148,11 +148,13 @@ class Run:
         self.world.settle()
         return self.world
 
-    def _at(self, time: float, machine: Machine, action: Callable[[Machine, Random], object]) -> None:
+    def _at(
+        self, time: float, machine: ModelMachine, action: Callable[[ModelMachine, Random], object]
+    ) -> None:
         random = Random(self._random.random())
         self.world.timeline.after(time, lambda: self._attempt(machine, partial(action, machine, random)))
 
-    def _attempt(self, machine: Machine, action: Callable[[], object]) -> None:
+    def _attempt(self, machine: ModelMachine, action: Callable[[], object]) -> None:
         if machine.disk.running:
             # A writer that cannot read the note, as when offline with no cached copy, gives up.
             with contextlib.suppress(OSError, SyncdError):
@@ -193,7 +195,7 @@ class Run:
                 del lines[random.choice(items)]
         return lines
 
-    def _pick(self, machine: Machine, random: Random, folder: str | None = None) -> str:
+    def _pick(self, machine: ModelMachine, random: Random, folder: str | None = None) -> str:
         notes = sorted(path for path in machine.disk.files if is_text(path) and not is_copy(path))
         notes = [path for path in notes if folder in (None, paths.split(path).folder)]
         if not notes:
@@ -217,7 +219,7 @@ class Run:
             time += random.choice((0.2, 1.0, 1.8, 4.0, 10.0)) * random.uniform(0.5, 1.5)
             self._at(time, machine, self._edit)
 
-    def _edit(self, machine: Machine, random: Random, path: str = "") -> None:
+    def _edit(self, machine: ModelMachine, random: Random, path: str = "") -> None:
         path = path or self._pick(machine, random)
         by, hooked = self._author(path, random)
         style = random.choice(list(Style))
@@ -231,13 +233,13 @@ class Run:
             machine.files.torn[path] = (self.world.timeline.now + 0.04, torn)
             machine.keeper.wake()
 
-    def _undo(self, machine: Machine, random: Random) -> None:
+    def _undo(self, machine: ModelMachine, random: Random) -> None:
         path = self._pick(machine, random)
         by, hooked = self._author(path, random)
         if path in machine.earlier:
             machine.undo(path, by=by, hooked=hooked)
 
-    def _create(self, machine: Machine, random: Random) -> None:
+    def _create(self, machine: ModelMachine, random: Random) -> None:
         path = random.choice(("claude/memory/today.md", "projects/ideas.md"))
         by, hooked = self._author(path, random)
         if path not in machine.disk.files:
@@ -245,29 +247,29 @@ class Run:
                 machine.open(path), lambda _: self._note(path, random).split("\n"), by=by, hooked=hooked
             )
 
-    def _delete(self, machine: Machine, random: Random) -> None:
+    def _delete(self, machine: ModelMachine, random: Random) -> None:
         path = self._pick(machine, random)
         by, hooked = self._author(path, random)
         machine.delete(path, by=by, hooked=hooked)
 
-    def _rename(self, machine: Machine, random: Random) -> None:
+    def _rename(self, machine: ModelMachine, random: Random) -> None:
         path = self._pick(machine, random)
         folder, name = paths.split(path)
         name = name[0].swapcase() + name[1:] if random.random() < 0.3 else f"{random.randrange(99)}-{name}"
         if paths.join(folder, name) not in machine.disk.files:
             machine.rename(path, paths.join(folder, name), by=self._author(path, random)[0])
 
-    def _trespass(self, machine: Machine, random: Random) -> None:
+    def _trespass(self, machine: ModelMachine, random: Random) -> None:
         path = self._pick(machine, random)
         by = random.choice([agent for agent in AGENTS if agent != owner(path)])
         machine.save(machine.open(path), partial(self._revise, random), by=by, hooked=random.random() < 0.9)
 
-    def _secret(self, machine: Machine, random: Random) -> None:
+    def _secret(self, machine: ModelMachine, random: Random) -> None:
         token = "ghp_" + "".join(random.choices(string.ascii_letters + string.digits, k=36))
         line = f"{self._line(random).rpartition(' ')[0]} {token}"
         machine.append(self._pick(machine, random), line, by=random.choice(AGENTS))
 
-    def _stale_save(self, machine: Machine, random: Random) -> None:
+    def _stale_save(self, machine: ModelMachine, random: Random) -> None:
         """A person opens a note, and saves it a while later without reloading.
 
         Two unsigned writers on one machine look like one, so the editor is taken to notice that kind of change.
@@ -286,7 +288,7 @@ class Run:
 
         self.world.timeline.after(random.uniform(5, 90), lambda: self._attempt(machine, save))
 
-    def _write_from_an_old_read(self, machine: Machine, random: Random) -> None:
+    def _write_from_an_old_read(self, machine: ModelMachine, random: Random) -> None:
         """A hooked agent thinks for a while before it writes, or waits for permission once its hook has passed."""
         path = self._pick(machine, random)
         buffer, by = machine.open(path), owner(path) or random.choice(AGENTS)
@@ -299,7 +301,7 @@ class Run:
         if by != HUMAN and (machine.keeper.installed or not self.fault_free):
             self.world.timeline.after(random.uniform(5, 90), lambda: self._attempt(machine, save))
 
-    def _keep_a_log(self, machine: Machine, random: Random) -> None:
+    def _keep_a_log(self, machine: ModelMachine, random: Random) -> None:
         """A program holds a note open, and appends to it now and then."""
         path, seconds = self._pick(machine, random), random.uniform(30, 240)
 
@@ -315,7 +317,7 @@ class Run:
         for _ in range(random.randint(2, 5)):
             self.world.timeline.after(random.uniform(0, seconds), lambda: self._attempt(machine, append))
 
-    def _glance(self, machine: Machine, random: Random) -> None:
+    def _glance(self, machine: ModelMachine, random: Random) -> None:
         """A bystander, such as an indexer, reads a note."""
         machine.open(self._pick(machine, random))
 
@@ -324,7 +326,7 @@ class Run:
         random = self._random
         start, path = random.uniform(0, self._span), random.choice(self._first_notes)
 
-        def autosave(machine: Machine, random: Random) -> None:
+        def autosave(machine: ModelMachine, random: Random) -> None:
             if path in machine.disk.files:
                 machine.append(path, self._line(random), by=HUMAN)
 
@@ -347,11 +349,11 @@ class Run:
                 start + random.uniform(0, seconds), random.choice([away, random.choice(machines)]), self._edit
             )
 
-    def _review(self, machine: Machine, random: Random) -> None:
+    def _review(self, machine: ModelMachine, random: Random) -> None:
         if isinstance(machine.keeper, ModelDaemon) and machine.keeper.up:
             self.world.resolve(machine, random.choice(("current", "copy", "both")))
 
-    def _install(self, machine: Machine, random: Random) -> None:
+    def _install(self, machine: ModelMachine, random: Random) -> None:
         self.world.install(machine)
         if random.random() < 0.7:
             founder = self.world.machines[0]
@@ -362,7 +364,7 @@ class Run:
     def _plan_fault(self) -> None:
         random = self._random
         machine, time = random.choice(self.world.machines), random.uniform(0, self._span)
-        lasting: list[tuple[str, Callable[[Machine], faults.Fault]]] = [
+        lasting: list[tuple[str, Callable[[ModelMachine], faults.Fault]]] = [
             ("network", faults.offline),
             ("network", faults.offline),
             ("sleep", faults.asleep),
@@ -380,7 +382,7 @@ class Run:
             self._at(time / 2, machine, self._mishap)
 
     def _suffer(
-        self, machine: Machine, part: str, fault: Callable[[Machine], faults.Fault], seconds: float
+        self, machine: ModelMachine, part: str, fault: Callable[[ModelMachine], faults.Fault], seconds: float
     ) -> None:
         if (machine.name, part) not in self._busy:
             self._busy.add((machine.name, part))
@@ -390,7 +392,7 @@ class Run:
             undo.enter_context(fault(machine))
             self.world.timeline.after(seconds, undo.close)
 
-    def _mishap(self, machine: Machine, random: Random) -> None:
+    def _mishap(self, machine: ModelMachine, random: Random) -> None:
         def edit(path: str) -> None:
             if not is_copy(path):
                 self._attempt(machine, lambda: self._edit(machine, random, path))

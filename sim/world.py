@@ -17,7 +17,7 @@ from sim.drives.syncthing import Syncthing
 from sim.files import ModelFiles
 from sim.keepers import Keeper, NewestWins
 from sim.ledger import Ledger, is_copy, is_text, note_of
-from sim.machine import HUMAN, Machine
+from sim.machine import HUMAN, ModelMachine
 from sim.timeline import Timeline
 from syncd.data.tree.files import Drive
 
@@ -64,7 +64,7 @@ class World:
         self.went_quiet = False
         server = Server(self.timeline, quirks, self.ledger)
         cluster: list[Syncthing] = []
-        self.machines: list[Machine] = []
+        self.machines: list[ModelMachine] = []
         systems = systems or (
             [System.WINDOWS, System.MACOS] if drive is Drive.PLACEHOLDERS else [System.LINUX]
         )
@@ -77,7 +77,7 @@ class World:
                 disk = SeaDrive(name, self.timeline, quirks, random, server)
             else:
                 disk = Placeholders(name, self.timeline, quirks, random, server, system)
-            self.machines.append(Machine(disk, self.ledger, _KEEPERS[mode]))
+            self.machines.append(ModelMachine(disk, self.ledger, _KEEPERS[mode]))
         first = self.machines[0]
         first.disk.skew = -3600.0
         for path, text in notes.items():
@@ -93,7 +93,7 @@ class World:
         self.wait(90)
         self.timeline.story.clear()
 
-    def install(self, machine: Machine) -> None:
+    def install(self, machine: ModelMachine) -> None:
         if isinstance(machine.keeper, ModelDaemon):
             seed = hashlib.sha256(machine.name.encode()).digest()
             machine.keeper.install(seed, founder=machine is self.machines[0])
@@ -102,12 +102,12 @@ class World:
         machine.expose()
         self.timeline.tell(machine.name, "syncd is installed")
 
-    def approve(self, machine: Machine) -> None:
+    def approve(self, machine: ModelMachine) -> None:
         if isinstance(founder := self.machines[0].keeper, ModelDaemon):
             founder.approve(machine.name)
             self.timeline.tell(self.machines[0].name, f"human approves {machine.name}")
 
-    def resolve(self, machine: Machine, keep: str) -> None:
+    def resolve(self, machine: ModelMachine, keep: str) -> None:
         """A person settles the first open conflict: `keep` is "current", "copy" or "both"."""
         daemon, files = machine.keeper, machine.disk.files
         assert isinstance(daemon, ModelDaemon)
@@ -120,7 +120,7 @@ class World:
             finally:
                 self.ledger.resolved(note, before, files, discarding=keep != "both")
 
-    def roll_back(self, machine: Machine, agent: str, since: float) -> set[str]:
+    def roll_back(self, machine: ModelMachine, agent: str, since: float) -> set[str]:
         """A person takes back what the agent has written since then. Returns the notes that were left alone."""
         assert isinstance(machine.keeper, ModelDaemon)
         self.timeline.tell(machine.name, f"human rolls back what {agent} wrote")
