@@ -21,6 +21,7 @@ PARTS = {
     "library": corpora.second_library,
     "fuse": mount.measure,
     "growth": growth.measure,
+    "days": growth.four_years,
     "year": year.measure,
 }
 

@@ -156,6 +156,15 @@ def cost(case, count, scratch):
         return time.process_time() - began
 
 
+def four_years(scratch):
+    """A day costs more until a note's recent past is full and the history is pruned, and should then stay level."""
+    began = time.process_time()
+    for day in year.live(engines(scratch, ["desk", "laptop"]), scratch / "tree", 4 * 365, edits=4, count=10):
+        if day % 365 == 0:
+            report(f"a day in year {day // 365}", f"{(time.process_time() - began) / 365 * 1000:.0f} ms")
+            began = time.process_time()
+
+
 def measure(scratch):
     for case, count in CASES.items():
         cost(case, 2, scratch)  # Imports would flatter the ratio.
