@@ -29,6 +29,7 @@ EXAMPLES = {
     "run": "syncd run --once --dry-run",
     "history": "syncd history projects/plan.md --browse",
     "restore": "syncd restore projects/plan.md 4f2a9c",
+    "search": "syncd search staging port --since 2w",
     "recall": 'syncd recall "which port does staging use?"',
     "write": "syncd write claude/log.md --agent claude --append",
     "remember": 'syncd remember "We use uv" --agent codex --type decision',
@@ -69,8 +70,11 @@ def _name_value(parameter: Any) -> None:
         label = (
             parameter.metavar or " | ".join(map(str, choices)) or _PLACEHOLDERS.get(parameter.name, "TEXT")
         )
+    vars(parameter)["_get_number_range_help_str"] = lambda: None  # Such as `x>=1`.
     vars(parameter)["display_type_rich"] = lambda ctx: label
 
 
 def _complete(command: str, context: Any, parameter: Any, start: str) -> list[str]:
-    return candidates(command, parameter.name, start, context.params.get("library"))
+    return candidates(
+        command, parameter.name, start, context.params.get("library"), context.params.get("path")
+    )

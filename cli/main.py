@@ -57,7 +57,9 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["search"]:
         from cli import search
 
-        return search.main(arguments[1:])
+        if not search.asks_for_help(arguments[1:]):
+            return search.main(arguments[1:])
+        arguments = ["search", "--help"]
     if arguments[:1] == ["recall"]:
         from cli import recall
 

@@ -7,24 +7,8 @@ from syncd.data.search.reader import STALE, Filters
 from syncd.errors import SyncdError
 
 _USAGE = "Usage: syncd search QUERY [--limit N] [--wiki] [--surface S] [--lane L] [--type T] [--since WHEN] [--json]"
-_HELP = f"""\
-{_USAGE}
-
-  Find passages in the notes, best first. Any text is a query: a word, a name, a #tag or a whole question.
-
-Options:
-  --limit N     Show at most N passages (10).
-  --wiki        Search the wiki too.
-  --surface S   Only this surface: startup, index, durable, episodic, handoff, shared or wiki.
-  --lane L      Only this lane, such as claude.
-  --type T      Only notes of this type, such as decision.
-  --since WHEN  Only notes dated or changed since then, such as 3d or 2026-03-02.
-  --library L   Only this library.
-  --json        Print one JSON value.
-  --            Take all that follows as the query, even the name of an option.
-  --help        Show this message."""
-_SURFACES = ("startup", "index", "durable", "episodic", "handoff", "shared", "wiki")
-_SWITCHES = ("--wiki", "--json", "--help")
+SURFACES = ("startup", "index", "durable", "episodic", "handoff", "shared", "wiki")
+_SWITCHES = ("--wiki", "--json")
 _VALUED = ("--limit", "--surface", "--lane", "--type", "--since", "--library")
 
 
@@ -32,13 +16,15 @@ class _UsageError(Exception):
     pass
 
 
+def asks_for_help(argv: list[str]) -> bool:
+    """Among other words, `-h` is text to search for."""
+    return argv == ["-h"] or "--help" in argv[: [*argv, "--"].index("--")]
+
+
 def main(argv: list[str]) -> int:
     """`argv` is what follows `search`."""
     try:
         words, options = _parse(argv)
-        if "--help" in options:
-            print(_HELP)
-            return 0
         if not words:
             raise _UsageError("give something to search for")
         limit, filters = _limit(options), _filters(options)
@@ -100,8 +86,8 @@ def _limit(options: dict[str, str]) -> int:
 
 def _filters(options: dict[str, str]) -> Filters:
     surface = options.get("--surface")
-    if surface and surface.lower() not in _SURFACES:
-        raise _UsageError(f"--surface must be one of {', '.join(_SURFACES)}")
+    if surface and surface.lower() not in SURFACES:
+        raise _UsageError(f"--surface must be one of {', '.join(SURFACES)}")
     since = None
     if "--since" in options:
         from syncd.actions.when import moment

@@ -26,7 +26,9 @@ def test_no_help_shows_a_python_type_or_doubled_brackets():
     for words in all_commands():
         done = CliRunner().invoke(build(*words[:1]), [*words, "-h"])
         assert done.exit_code == 0 and "Usage:" in done.output
-        assert not re.search(r"<(bool|str|int|float|list|path)|\[\[|\{[A-Za-z]+\}", done.output), done.output
+        assert not re.search(r"<(bool|str|int|float|list|path)|x>=|\[\[|\{[A-Za-z]+\}", done.output), (
+            done.output
+        )
 
 
 def test_every_argument_and_flag_is_explained():
@@ -61,6 +63,16 @@ def test_the_shell_is_offered_notes_ids_and_agents(lone):
     assert offered(lone, "syncd resolve ") == [lone.json("conflicts")[0]["id"]]
     assert offered(lone, "syncd alerts ack ") == sorted(alert["id"] for alert in lone.json("alerts"))
     assert offered(lone, "syncd write a.md --agent c") == ["claude", "codex"]
+    versions = sorted(version["version"][:12] for version in lone.json("history", "projects/plan.md"))
+    (current,) = offered(lone, "syncd restore projects/plan.md ")
+    assert current in versions and offered(lone, f"syncd cat {current[:6]}") == [current]
+    assert offered(lone, "syncd machine revoke ") == [lone.json("machine", "list")[0]["machine"]]
+    assert offered(lone, "syncd search --s") == ["--surface", "--since"]
+
+
+@pytest.mark.parametrize("words", [["-h"], ["--help"], ["port", "--help"]])
+def test_search_has_help_like_any_command(fresh, words):
+    assert "Example: syncd search" in fresh.run("search", *words).stdout
 
 
 def test_completion_is_silent_before_init(fresh):
