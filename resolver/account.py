@@ -67,9 +67,7 @@ class Account:
         for _, sighting, _ in lineage.seen:
             if sighting.state.version and not sighting.copy:
                 self._appearances[sighting.state.version].append(sighting.state)
-        writes = [step for seen in lineage.seen if (step := self._write(seen))]
-        self._first = _first_additions(writes)
-        writes = [_displaced(step) if self._has_inherited(step) else step for step in writes]
+        writes = self._recorded_writes()
         self._steps = {step.state: step for step in writes if step.state and (step.parents or step.placed)}
         steps = [*writes, *self._guesses(), *(self._decision(*decision) for decision in decisions)]
         self._additions: dict[bytes, list[Step]] = defaultdict(list)
@@ -220,6 +218,13 @@ class Account:
 
     # Steps that are on record.
 
+    def _recorded_writes(self) -> list[Step]:
+        writes = [step for seen in self._lineage.seen if (step := self._write(seen))]
+        first, removers = _first_additions(writes), _removers(writes)
+        # The step that wrote each line that has never been removed.
+        self._first = {mark: step for mark, step in first.items() if mark not in removers}
+        return [_displaced(step) if self._has_inherited(step, first, removers) else step for step in writes]
+
     def _write(self, seen: Seen) -> Step | None:
         machine, write, _ = seen
         lineage, best = self._lineage, self._lineage.writes.get(write.state)
@@ -242,11 +247,16 @@ class Account:
             return replace(step, removed=removed, dark=True, placed=False)
         return step
 
-    def _has_inherited(self, save: Step) -> bool:
+    def _has_inherited(self, save: Step, first: dict[bytes, Step], removers: dict[bytes, list[Step]]) -> bool:
         """A save that "adds" a line which another machine had just written was made from that machine's version."""
         lines = self._lines
-        for other in () if save.exact else {*map(self._first.get, save.added)}:
-            if other and other.state and other.machine != save.machine:
+        foreign = (mark for mark in (() if save.exact else save.added) if first[mark].machine != save.machine)
+        # A line that had been removed by then may have been written again.
+        standing = (
+            mark for mark in foreign if all(self._follows(step, save) for step in removers.get(mark, ()))
+        )
+        for other in {first[mark] for mark in standing}:
+            if other.state:
                 states = [save.state, other.state, *save.parents]
                 texts = [lines[state.version] for state in states if state and lines.known(state.version)]
                 # Or the texts show that the two only wrote alike, as two who each add a code block do.
@@ -256,6 +266,9 @@ class Account:
                 elif (save.added & other.added) - marks_of(filter(is_commonplace, chain(*texts))):
                     return True
         return False
+
+    def _follows(self, step: Step, earlier: Step) -> bool:
+        return any(earlier.state in self._lineage.ancestors(parent) for parent in step.parents)
 
     def _counted(self, write: Sighting) -> tuple[Marks, dict[bytes, Certainty]] | None:
         if write.receipts is not None:
@@ -428,7 +441,13 @@ def _displaced(step: Step) -> Step:
 
 
 def _first_additions(steps: list[Step]) -> dict[bytes, Step]:
-    """For each line that has never been removed, the step that wrote it."""
-    removed = {mark for step in steps for mark in step.removed}
     latest_first = sorted(steps, key=lambda step: step.state.mtime if step.state else 0)[::-1]
-    return {mark: step for step in latest_first for mark in step.added - removed}
+    return {mark: step for step in latest_first for mark in step.added}
+
+
+def _removers(steps: list[Step]) -> dict[bytes, list[Step]]:
+    removers = defaultdict(list)
+    for step in steps:
+        for mark in step.removed:
+            removers[mark].append(step)
+    return removers

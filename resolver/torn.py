@@ -3,7 +3,7 @@
 import re
 
 from resolver.encoding import decode, nul_padded
-from resolver.lines import lines_of, reworded
+from resolver.lines import is_distinctive, lines_of, reworded
 
 _NO_CHANCE = 12  # Bytes that two writers do not type alike.
 _BLOCK_START = re.compile(rb"[\r\n]*(?:[-*+>]|#{1,6}|\d+[.)]) ")
@@ -14,10 +14,12 @@ def mended(whole: bytes, size: int, saved: bytes) -> bytes | None:
     if not 0 < size < len(whole) or len(saved) <= size or not saved.startswith(whole[:size]):
         return None
     added = saved[size:]
-    if len(saved) == len(whole):
+    if len(saved) <= len(whole):
         # An append writes over the hidden text, and leaves whatever lies beyond its own last line.
         ends = (at + 1 for at, byte in enumerate(added) if byte == ord("\n"))
-        added = added[: next((end for end in ends if whole.endswith(added[end:])), len(added))]
+        added = added[: next((end for end in ends if whole.startswith(added[end:], size + end)), len(added))]
+    if any(map(is_distinctive, lines_of(added) & lines_of(whole))):
+        return None  # It is hidden text of some other version, and would stand twice.
     meant = whole + (b"" if whole.endswith(b"\n") else b"\n") + added.lstrip(b"\r\n")
     old, broken = lines_of(whole), lines_of(saved) - lines_of(meant)
     # Someone who read it whole may simply have changed its last line.

@@ -214,3 +214,18 @@ def test_a_machine_that_joined_late_takes_no_merged_in_line_for_one_written_agai
     ]
     texts = {state[name].version: data[name] for name in ("added", "deleted", "repaired", "merged")}
     assert Account(Lineage(seen), [], LineSets(texts.get)).removal(mark(LOGS)).certainty is Certainty.SURE
+
+
+def test_a_line_stays_deleted_although_a_save_that_only_inherited_it_seemed_to_add_it():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    laptop.append(NOTE, BACKUP)
+    world.wait(1.5)
+    laptop.disk.flush()
+    desk.disk.pull()
+    desk.append(NOTE, RELEASE, hooked=False)  # Before its daemon has seen the laptop's version.
+    world.wait(60)
+    laptop.change(NOTE, BACKUP, None)
+    world.wait(60)
+    desk.append(NOTE, LOGS)
+    assert_whole(world, [*BASE, RELEASE, LOGS])

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from resolver.torn import mended
 from sim import faults
 from sim.machine import HUMAN, Style
 from sim.oracle import judge
@@ -170,3 +171,12 @@ def test_two_endings_for_the_last_line_are_a_conflict_and_no_torn_append():
     world.settle()
     held = {line for path in (NOTE, *world.copies()) for line in desk.text(path).splitlines()[2:]}
     assert held == {*BASE, *endings}
+
+
+def test_mending_an_append_doubles_none_of_the_text_that_it_left_standing():
+    before = b"- Deploys need two approvals from the platform team\n- The cache is emptied on Mondays\n"
+    appended, size = b"- Ship in May\n", 38
+    saved = before[:size] + appended + before[size + len(appended) :]
+    grown = before + b"- Backups run at two every night\n"
+    assert mended(grown, size, saved) == grown + appended
+    assert mended(grown.replace(b"team\n", b"team\n- Ask\n"), size, saved) is None
