@@ -393,6 +393,10 @@ class Account:
         if self._sightings[heir].replaced is None and not self._is_copy(heir):
             # It is a new file, and the other spelling of its name, which has become its copy, is another note.
             earlier = [state for state in earlier if not self._lineage.has_lost(state)]
+        if self._sightings[heir].contested and not self._is_copy(heir):
+            # What it has just beaten never got to its writer.
+            beaten = self._sightings[heir].replaced
+            earlier = [state for state in earlier if state != beaten or not self._lineage.has_lost(state)]
         if self._is_copy(heir):
             # It lost to the note as that then was, unless it only repeats it.
             winner = self._lineage.note_when(self._sightings[heir])

@@ -161,11 +161,12 @@ def _from_dispute(facts: NoteFacts, note: File, state: State, now: float) -> Pla
     case = case_of(facts, draft_of(facts, note), state, None)
     if case.conflict.copy.holds_trespass or not case.has_sure_base:
         return None
-    # A line that has left the note and been written again is somebody's later word.
+    # A line that has left the note and been written again is somebody's later word, and so is a deletion.
     account, held = facts.account, facts.lines[note.version]
     past = account.past([note.state])
     chosen = {line for line in held if account.was_ever_removed(mark(line), lambda step: step.state in past)}
-    data = with_separate_lines(case.conflict, case.conflict.note.data, facts.present, chosen)
+    deleted = {line for line in facts.lines[state.version] - held if account.was_ever_removed(mark(line))}
+    data = with_separate_lines(case.conflict, case.conflict.note.data, facts.present - deleted, chosen)
     plan = plan_for(case, Decision(Outcome.REPAIRED, _BACK, data, rule=Rule.OWED_LINES), now)
     # The write takes in nothing else of that version, and discards nothing.
     decisions = (replace(plan.decisions[0], receipts=receipts()),)

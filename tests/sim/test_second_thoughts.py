@@ -229,3 +229,33 @@ def test_a_line_stays_deleted_although_a_save_that_only_inherited_it_seemed_to_a
     world.wait(60)
     desk.append(NOTE, LOGS)
     assert_whole(world, [*BASE, RELEASE, LOGS])
+
+
+def test_a_line_that_was_put_back_from_a_dispute_and_then_deleted_is_not_put_back_again():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    desk.append(NOTE, BACKUP)
+    desk.change(NOTE, PORT, "- The port is 81")
+    world.wait(1)
+    laptop.change(NOTE, PORT, "- The port is 99")
+    world.wait(0.5)
+    hand_over(world, desk, laptop, server)
+    while not (world.copies() and BACKUP in desk.text(NOTE)):
+        world.wait(1)
+    world.wait(0.5)
+    desk.change(NOTE, BACKUP, None)  # The drive sees no change, so the next version replaces this one.
+    laptop.save(laptop.open(NOTE), lambda lines: [*lines[:2], LOGS, *lines[2:]])
+    world.settle()
+    assert items(world) == [LOGS, "- The port is 99", RETRIES, WORKERS]
+
+
+def test_the_version_that_won_a_conflict_is_not_taken_for_an_edit_of_the_one_that_lost():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    with faults.daemon_down(desk), faults.asleep(server):
+        desk.change(NOTE, PORT, None, hooked=False)
+        desk.disk.flush()
+        world.wait(2)
+        laptop.save(laptop.open(NOTE), lambda lines: [line for line in lines if line not in (PORT, WORKERS)])
+        world.wait(900)
+    assert_whole(world, [RETRIES])
