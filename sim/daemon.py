@@ -172,7 +172,11 @@ class ModelDaemon(Keeper):
         return self.engine.history.text(version) or b""
 
     def _launch(self) -> None:
-        if self.installed and not self._stopped and not self.up:
+        if self._passing and not self.up:
+            self._timeline.after(
+                1.0, self._launch
+            )  # The last daemon is stuck in a read, and still has the lock.
+        elif self.installed and not self._stopped and not self.up:
             self.engine = Engine(self.files, self._clock, self._db, self._identity)
             self.engine.observer.watch(True)
             if not self.gives_receipts:

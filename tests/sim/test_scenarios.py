@@ -1,5 +1,7 @@
 """What each named scenario must end in."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from sim import faults
@@ -154,3 +156,20 @@ def test_an_overlooked_change_is_still_sent_after_a_fault(fault):
         world.wait(5)
     world.settle()
     assert "- Worker count: 5" in world.machines[0].text(NOTE)
+
+
+def test_a_daemon_that_is_restarted_while_a_read_hangs_lists_the_conflict_that_it_was_reading():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    with faults.asleep(server):
+        with faults.offline(laptop):
+            desk.change(NOTE, PORT, "- The port is 81")
+            laptop.change(NOTE, PORT, "- The port is 99")
+            world.wait(60)
+        world.wait(60)
+        hang = ExitStack()
+        hang.enter_context(faults.hung_reads(server))
+        for delay, event in ((47, server.keeper.stop), (48, server.keeper.start), (49, hang.close)):
+            world.timeline.after(delay, event)
+    world.settle()
+    assert server.keeper.conflicts() == desk.keeper.conflicts() != {}
