@@ -4,12 +4,13 @@ import sqlite3
 from collections.abc import Iterable
 
 from cli.libraries import every, named
+from cli.output import VERSION_LENGTH
 from syncd.errors import SyncdError
 from syncd.home.folder import Home
 
 # Their PATH is not a note's. With nothing offered, the shell offers its own files.
 _OF_THE_DISK = ("merge", "library add")
-_NEWEST, _SHOWN = 50, 12
+_NEWEST = 50
 
 
 def candidates(command: str, parameter: str, start: str, library: str | None, path: str | None) -> list[str]:
@@ -82,4 +83,4 @@ def _versions(home: Home, path: str | None, start: str) -> Iterable[str]:
             for version in (sighted if path else engine.history.versions())
             if version.startswith(start)
         ]
-    return [version[:_SHOWN] for version in versions[-_NEWEST:] if version]
+    return [version[:VERSION_LENGTH] for version in versions[-_NEWEST:] if version]

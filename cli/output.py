@@ -10,6 +10,7 @@ import time
 _UNSAFE = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}" for code in _UNSAFE if code != 9}
 _ESCAPES_BUT_NEWLINE = {code: escape for code, escape in _ESCAPES.items() if code != 10}
+VERSION_LENGTH = 12  # How much of a version's hash is shown.
 
 
 def prepare_streams() -> None:

@@ -80,6 +80,7 @@ _BLANK = "|".join(_BLANKS)
 _CALL = r"[A-Za-z_][a-z_]{2,}(?:\.?[A-Za-z_][a-z_]++)*+(?:!?\(|\[|<).*[)\]>]"
 # It can be spoken, and is not just hex digits.
 _WORD = r"(?![a-f]+$)(?!.*[b-df-hj-np-tv-xz]{5})(?=.*[AEIOUaeiouy])[A-Za-z][a-z]{2,}"
+PRINTING = r"""(?:echo(?: -n)?|printf(?: ["']?%s["']?)?)"""  # A command that prints the value after it.
 _PIECES = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 
 

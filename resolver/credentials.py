@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from resolver.credential_values import Look, Promise, look_of, promise_of
+from resolver.credential_values import PRINTING, Look, Promise, look_of, promise_of
 from resolver.light import NamedTuple
 
 
@@ -63,7 +63,7 @@ _BARE = (
     r"""(?:[^\s"'`&;,<\\。，]|&(?![\w.-]+=)|;(?![A-Za-z ]{2,30}=)|,(?![\w.-]{2,60}=)|<(?!/|br)|\\(?![nr"]))"""
 )
 _APP_PASSWORD = r"[a-z]{4}(?: [a-z]{4}){3}(?=[ \t]*(?:[\r\n]|\Z))"  # As Google shows one.
-_PRINTED = r"""(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) (?=[^|\n]++\|[^|;&\n]* --$)"""
+_PRINTED = rf"""{PRINTING} (?=[^|\n]++\|[^|;&\n]* --$)"""
 _LINE_ENDS = r"[ \t]*(?:[\r\n]|\Z|[ ]#)"
 
 # The programs whose option takes a password, and what stands between the option and the password.

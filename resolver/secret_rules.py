@@ -2,7 +2,7 @@
 
 import re
 
-from resolver.credential_values import Look, look_of
+from resolver.credential_values import PRINTING, Look, look_of
 from resolver.light import NamedTuple
 
 
@@ -126,7 +126,7 @@ _PLACED = (
     Rule(
         "credential",
         "echo |printf ",
-        rf"""(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) {_ARGUMENT}["']? ?\| ?[\w.-]{{1,40}}+{_WORDS}"""
+        rf"""{PRINTING} {_ARGUMENT}["']? ?\| ?[\w.-]{{1,40}}+{_WORDS}"""
         r" (?:secrets? (?:set|put|create)|--with-token)",
     ),
 )

@@ -173,9 +173,8 @@ class ModelDaemon(Keeper):
 
     def _launch(self) -> None:
         if self._passing and not self.up:
-            self._timeline.after(
-                1.0, self._launch
-            )  # The last daemon is stuck in a read, and still has the lock.
+            # The last daemon is stuck in a read, and still has the lock.
+            self._timeline.after(1.0, self._launch)
         elif self.installed and not self._stopped and not self.up:
             self.engine = Engine(self.files, self._clock, self._db, self._identity)
             self.engine.observer.watch(True)

@@ -7,7 +7,7 @@ import typer
 
 from cli import libraries
 from cli.options import Json, Library, at_terminal
-from cli.output import iso_time, local_time, say, say_bytes, say_json, say_table, tell
+from cli.output import VERSION_LENGTH, iso_time, local_time, say, say_bytes, say_json, say_table, tell
 from syncd.actions import acts, human, provenance
 from syncd.actions.machine import reading, working
 from syncd.actions.provenance import Account
@@ -15,7 +15,6 @@ from syncd.errors import SyncdError
 
 Note = Annotated[str, typer.Argument(help="The note.")]
 Version = Annotated[str, typer.Argument(help="From `syncd history`. Its first six characters or more.")]
-_SHOWN = 12
 
 
 def _fields(account: Account) -> dict[str, object]:
@@ -76,7 +75,7 @@ def history(
     for _, account, copy, current in versions:
         remarks = {"current": current, "trespass": account.trespass, f"in {copy}": bool(copy)}
         remark = ", ".join(word for word, holds in remarks.items() if holds)
-        rows.append((account.version[:_SHOWN], local_time(account.time), _who(account), remark))
+        rows.append((account.version[:VERSION_LENGTH], local_time(account.time), _who(account), remark))
     say_table(rows)
 
 
@@ -95,7 +94,7 @@ def _list_deleted(library: str | None, json: bool) -> None:
     elif deleted:
         say_table(
             [
-                (version[:_SHOWN], local_time(time), libraries.shown(home, path))
+                (version[:VERSION_LENGTH], local_time(time), libraries.shown(home, path))
                 for time, home, path, version in deleted
             ]
         )
@@ -127,8 +126,8 @@ def restore(path: Note, version: Version, library: Library = None, json: Json = 
             )
         )
     else:
-        was = f" It was {replaced.version[:_SHOWN]}." if replaced else ""
-        say(f"Restored {where} to {found[:_SHOWN]}.{was}")
+        was = f" It was {replaced.version[:VERSION_LENGTH]}." if replaced else ""
+        say(f"Restored {where} to {found[:VERSION_LENGTH]}.{was}")
 
 
 def blame(path: Note, library: Library = None, json: Json = False) -> None:
