@@ -68,13 +68,15 @@ def changes_of(records: Iterable[Signed[Record]], *, with_first: bool = False) -
 
 def _best_sightings(records: Iterable[Signed[Record]]) -> list[tuple[str, Sighting]]:
     """For each change, the machine that knows most about it and what that machine saw."""
-    best: dict[tuple[State, State | None], tuple[str, Sighting]] = {}
+    best: dict[tuple[State, State | None, float], tuple[str, Sighting]] = {}
     for signed in records:
         if not isinstance(sighting := signed.record, Sighting) or sighting.copy:
             continue
         # A deletion leaves no state to be known by, and bytes can come back within a second.
         is_own = sighting.origin is Origin.HERE
-        key = (sighting.state, sighting.replaced if is_own or not sighting.state.version else None)
+        key = (sighting.state, sighting.replaced if is_own or not sighting.state.version else None, 0.0)
+        if sighting.exact and key in best and best[key][0] == signed.machine and best[key][1].exact:
+            key = (*key[:2], sighting.time)  # Each write has one exact record, so it was made again.
         if key not in best or _knowledge(sighting) > _knowledge(best[key][1]):
             best[key] = signed.machine, sighting
     return list(best.values())
