@@ -17,7 +17,7 @@ from sim import faults
 from sim.daemon import ModelDaemon
 from sim.drives.disk import Mount, System
 from sim.drives.quirks import Quirks
-from sim.files import Step
+from sim.files import Crash, Step
 from sim.ledger import ASIDES, is_copy, is_text
 from sim.machine import HUMAN, ModelMachine, Style, owner
 from sim.world import Mode, World
@@ -351,7 +351,10 @@ class Run:
 
     def _review(self, machine: ModelMachine, random: Random) -> None:
         if isinstance(machine.keeper, ModelDaemon) and machine.keeper.up:
-            self.world.resolve(machine, random.choice(("current", "copy", "both")))
+            try:
+                self.world.resolve(machine, random.choice(("current", "copy", "both")))
+            except Crash as crash:  # While the conflicts were being listed.
+                machine.keeper.crashed(crash)
 
     def _install(self, machine: ModelMachine, random: Random) -> None:
         self.world.install(machine)
