@@ -22,6 +22,7 @@ from resolver.lines import (
 )
 from resolver.receipts import Certainty
 from resolver.records import State
+from resolver.steps import Step
 
 
 def bases_of(
@@ -64,6 +65,8 @@ def bases_of(
         removals = {
             line: item for line, item in removals.items() if line in other or _stands(account, line, item)
         }
+    elif not account.is_dark([theirs], account.past(ours)):
+        removals |= _removed_elsewhere(account, other - held - removals.keys(), theirs)
     return _bases(start, sides, removals, (held ^ other).intersection(discarded), repair=repair)
 
 
@@ -77,6 +80,17 @@ def _bases(
     removed = frozenset(removals.keys() - doubtful) | discarded
     choices = [removed, removed | doubtful] if doubtful and not repair else [removed | doubtful]
     return tuple(_patched(start, sides, choice) for choice in choices)
+
+
+def _removed_elsewhere(account: Account, lines: Lines, copy: State) -> dict[str, Removal]:
+    """Those of a copy's lines that a third writer has deleted since. Left out, they take nothing from the note."""
+    past = account.past([copy])
+
+    def counts(step: Step) -> bool:
+        return not (step.dark or step.trespass or step.state is None or step.state in past)
+
+    found = ((line, account.removal(mark(line), counts)) for line in lines if line == wording(line))
+    return {line: removal for line, removal in found if removal and _stands(account, line, removal)}
 
 
 def _stands(account: Account, line: str, removal: Removal) -> bool:

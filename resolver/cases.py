@@ -1,7 +1,7 @@
 """A note and one rival version, with all that the decision table or a person needs to weigh them."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeGuard
 
@@ -143,13 +143,7 @@ def case_of(
     elif copy and _were_made_apart(facts, note):
         bases = (b"",)
     else:
-        discarded = draft.discarded if owed is None else facts.lines[other.version].difference(owed)
-        bases = bases_of(
-            *(account, states, other, (ours, theirs), facts.texts),
-            discarded=discarded,
-            repair=owed is not None,
-            by_line=not syntax_of(key),
-        )
+        bases = _bases(facts, draft, states, other, (ours, theirs), key, owed)
     shared = account.past(states) & account.past([other])
     took_in = _took_in(lineage, note, settled)
     conflict = replace(
@@ -163,6 +157,29 @@ def case_of(
     )
     awaited = not took_in and _lacks_records(facts, states, other, shared)
     return Case(facts, key, note, other, copy, conflict, settled, awaited)
+
+
+def _bases(
+    facts: NoteFacts,
+    draft: Draft,
+    ours: Sequence[State],
+    other: State,
+    sides: tuple[bytes, bytes],
+    key: str,
+    owed: Collection[str] | None,
+) -> tuple[bytes, ...]:
+    discarded = draft.discarded if owed is None else facts.lines[other.version].difference(owed)
+    bases = bases_of(
+        *(facts.account, ours, other, sides, facts.texts),
+        discarded=discarded,
+        repair=owed is not None,
+        by_line=not syntax_of(key),
+    )
+    if owed is not None or bases != sides[1:] or not facts.traits.copies_are_edits:
+        return bases
+    # An old version that has been saved anew, with no record, is an undo or a stale buffer. Either could be meant.
+    is_known = facts.lineage.write_of(other) or facts.lineage.same(other) in facts.account.past(ours)
+    return bases if is_known else sides[::-1]
 
 
 def _is_in_human_lane(facts: NoteFacts, key: str) -> bool:
@@ -191,7 +208,11 @@ def _are_recorded(facts: NoteFacts, sides: tuple[State, State], copy: File | Non
 def _lacks_records(facts: NoteFacts, ours: tuple[State, ...], other: State, shared: frozenset[State]) -> bool:
     """Whether a write since the `shared` past has no record or no receipts. The note is the first of `ours`."""
     written = all(facts.lineage.write_of(state) for state in (ours[0], other) if state not in shared)
-    return not written or facts.account.is_dark([*ours, other], shared)
+    # A save that seems to take back some of the copy's edit may have been made from the version that beat it.
+    doubted = other in shared and any(
+        save.replaced == other and save.reverses and not save.exact for save in facts.log
+    )
+    return not written or (doubted and facts.pace.has_peers) or facts.account.is_dark([*ours, other], shared)
 
 
 def _held(copy: File | None, settled: Resolution | None) -> str:

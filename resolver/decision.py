@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from resolver.encoding import equivalent
+from resolver.lines import text_of
 from resolver.merging import Choice, Merge
 from resolver.records import Outcome, Rule
 from resolver.sides import Merger, Side, damage, obstacle
@@ -32,6 +33,13 @@ class Conflict:
         """The merged note, if every plausible base gives the same one."""
         texts = {result.settle(choice) for result in self.merges}
         return self.merger.encode(texts.pop(), self.note.data, self.copy.data) if len(texts) == 1 else None
+
+    def part_merged(self, choice: Choice) -> bytes | None:
+        """The same where hunks are open. A choice of side for those has not been through the merge's audit."""
+        from resolver.merging.audit import doubles_a_line
+
+        data = self.agreed(choice)
+        return None if doubles_a_line(*map(text_of, (self.note.data, self.copy.data, data))) else data
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,7 @@ def _by_signature(conflict: Conflict) -> Decision | None:
         (conflict.note, conflict.copy, Choice.OURS),
         (conflict.copy, conflict.note, Choice.THEIRS),
     ):
-        if winner.signed and loser.unsigned and (merged := conflict.agreed(choice)) is not None:
+        if winner.signed and loser.unsigned and (merged := conflict.part_merged(choice)) is not None:
             reason = "The edits overlap. The note has the signed one, and the copy holds the unsigned one."
             return Decision(Outcome.BY_SIGNATURE, reason, merged, loser)
     return None

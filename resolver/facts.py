@@ -22,6 +22,7 @@ class Traits:
     drops_edits: bool = True  # It can replace another machine's edit, or delete over it, with no copy.
     cuts_reads: bool = False  # It can show a file with another version's size.
     keeps_mtimes: bool = True  # A file has the same mtime on every machine.
+    copies_are_edits: bool = False  # It makes no copy of a save that changed nothing.
     most_copies: int | None = None  # It deletes a note's oldest copies beyond this many.
 
 
@@ -91,6 +92,7 @@ class NoteFacts:
     exists: Callable[[str], bool] = lambda path: False
     is_current: Callable[[str], bool] = lambda version: False
     moved_elsewhere: Callable[[Lines], Collection[str]] = lambda lines: ()
+    held_elsewhere: Callable[[Lines], Collection[str]] = lambda lines: ()
     acknowledged_at: Callable[[str], float] = lambda alert: float("inf")
 
     @cached_property
@@ -121,7 +123,7 @@ class NoteFacts:
             for signed in self.records
             if isinstance(signed.record, Sighting)
         ]
-        return Lineage(seen, self.resolutions, mtimes_travel=self.traits.keeps_mtimes)
+        return Lineage(seen, self.resolutions, self.drops, mtimes_travel=self.traits.keeps_mtimes)
 
     @cached_property
     def log(self) -> list[Sighting]:

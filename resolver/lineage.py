@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from resolver.conflict_names import note_key
-from resolver.records import Evidence, Origin, Record, Resolution, Sighting, Signed, State
+from resolver.records import Drop, Evidence, Origin, Record, Resolution, Sighting, Signed, State
 
-_PULL, _SAME_LOOK, _NEWLY = 10.0, 1.0, 600.0
+_PULL, _SAME_LOOK, _CROSSING, _NEWLY = 10.0, 1.0, 2.0, 600.0
 _STRENGTH = {Evidence.NONE: 0, Evidence.TAG: 1, Evidence.INFERRED: 2, Evidence.SIGNED: 3}
 
 
@@ -21,6 +23,13 @@ class Seen(NamedTuple):
 def was_read(sighting: Sighting) -> bool:
     """Whether its text stood in the note or a copy. A purge, for one, lists versions that never did."""
     return bool(sighting.state.version) and (not sighting.copy or note_key(sighting.copy) == sighting.path)
+
+
+def has_crossed(ours: Sighting, other: Sighting) -> bool:
+    """Whether a hooked write may have come between syncd's last look at a note and its own write."""
+    if not (ours.by_syncd and other.exact and ours.replaced and other.replaced) or other.by_syncd:
+        return False
+    return ours.replaced.version == other.replaced.version and abs(ours.time - other.time) < _CROSSING
 
 
 def is_straight(records: Sequence[Signed[Record]]) -> bool:
@@ -51,6 +60,13 @@ def _run(edits: set[tuple[State | None, State]]) -> dict[State | None, int]:
     return {state: at for at, state in enumerate(run)} if len(set(run)) == len(edits) + 1 else {}
 
 
+def _uncontested(seen: Seen, pulled_under: Collection[State]) -> Seen:
+    """What the drive pulled under a save came after it, so the save was not made from that."""
+    save = seen.sighting
+    is_plain = save.contested and save.origin is Origin.HERE and save.state in pulled_under
+    return seen._replace(sighting=replace(save, contested=False)) if is_plain else seen
+
+
 class Lineage:
     """A graph of states. An edge is *recorded* by the machine that wrote it, or else *presumed*.
 
@@ -59,12 +75,22 @@ class Lineage:
     """
 
     def __init__(
-        self, seen: Sequence[Seen], resolutions: Sequence[Resolution] = (), *, mtimes_travel: bool = True
+        self,
+        seen: Sequence[Seen],
+        resolutions: Sequence[Resolution] = (),
+        drops: Sequence[Drop] = (),
+        *,
+        mtimes_travel: bool = True,
     ) -> None:
         self.vanished_copies = [
             entry.sighting for entry in seen if entry.sighting.copy and not entry.sighting.state.version
         ]
-        seen = [entry for entry in seen if entry.sighting.state.version or not entry.sighting.copy]
+        under = {drop.under for drop in drops}
+        seen = [
+            _uncontested(entry, under)
+            for entry in seen
+            if entry.sighting.state.version or not entry.sighting.copy
+        ]
         self.seen, self._mtimes_travel = seen, mtimes_travel
         self.log = [entry.sighting for entry in seen if entry.local and not entry.sighting.copy]
         self.read = [entry.sighting for entry in seen if entry.local and was_read(entry.sighting)]
@@ -78,6 +104,7 @@ class Lineage:
         self._add_restored()
         self._add_absorbed(resolutions)
         self._match_by_bytes(everywhere=not mtimes_travel)
+        self._match_cures(drops)
 
     def _add_recorded(self) -> None:
         claims: dict[State, list[Seen]] = defaultdict(list)
@@ -196,6 +223,14 @@ class Lineage:
                     self._same[state] = self.same(twin)
                     break
         self._ancestors.clear()
+
+    def _match_cures(self, drops: Sequence[Drop]) -> None:
+        """A file with a stale size is written again as it is. A hook leaves no record of that, and nor does a crash."""
+        states = {*self._replaced(), *(entry.sighting.state for entry in self.seen)} if drops else ()
+        for drop, state in product(drops, states):
+            is_cure = state.version == drop.under.version and -_SAME_LOOK < state.mtime - drop.time < _PULL
+            if is_cure and state not in self.writes and self.same(state) != self.same(drop.under):
+                self._same[self.same(state)] = self.same(drop.under)
 
     def _replaced(self) -> Iterable[State]:
         return (entry.sighting.replaced for entry in self.seen if entry.sighting.replaced)

@@ -116,7 +116,12 @@ def _receipts(case: Case, decision: Decision) -> Receipts | None:
 
     added, gone = changed_lines(case, decision)
     if decision.outcome is Outcome.BY_LANE:
-        return receipts(added, sure=gone)
+        # A lane discards only the trespass. A rightful line goes by its remover's receipt, or else is owed.
+        account = case.facts.account
+        rightful = {
+            line for line in gone if account.adder(mark(line)) and not account.is_trespass(mark(line))
+        }
+        return receipts(added, sure=gone.difference(rightful, *map(lines_of, case.conflict.bases)))
     if decision.outcome is Outcome.RESOLVED:
         # A person is not asked about what the base says was deleted, and the base can be a guess.
         unasked = gone & lines_of(case.conflict.bases[0]) if case.has_sure_base else frozenset()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
+from itertools import pairwise
 
 from resolver.lines import (
     Lines,
@@ -68,15 +69,15 @@ def for_save(
     after: bytes | None,
     earlier: Sequence[Version],
     *,
-    whole_past: bool = True,
+    after_gaps: Collection[Version] = (),
     own: Lines = frozenset(),
     hidden: Lines = frozenset(),
     may_be_cut: bool = False,
 ) -> Receipts | None:
     """For a writer who may have started from `before` or from any of the `earlier` versions, oldest first.
 
-    `whole_past` says that there were no versions before those. `own` are the lines that this writer added itself,
-    and `hidden` those that the drive is known to have hidden from a read.
+    Those in `after_gaps` may have had others just before them that nobody here read. `own` are the lines that this
+    writer added itself, and `hidden` those that the drive is known to have hidden from a read.
     """
     old, new = lines_of(before), lines_of(after)
     gone, fresh = old - new, new - old
@@ -86,7 +87,13 @@ def for_save(
     inherited = set(filter(is_distinctive, new & frozenset().union(*versions) - versions[0]))
     sources = [version for version in versions if inherited <= version] or versions
     tail = _tail(before, new) if may_be_cut else frozenset()
-    sure = gone.intersection(*sources) - tail if whole_past or sources[0] is not versions[0] else frozenset()
+    # An unread version is only known to have held what stood before the gap and after it.
+    before_gaps = (
+        last
+        for last, version in pairwise([Version(), *versions])
+        if version in after_gaps and version in sources
+    )
+    sure = gone.intersection(*sources, *before_gaps) - tail
     suspect, beside = gone & hidden, frozenset[str]()
     # Taking back what was just done, and nothing else, is deliberate.
     if [new] != versions[-2:-1]:

@@ -19,6 +19,7 @@ from resolver.merging import Hunk, Merge, merge, reasons
 from resolver.merging.result import edited
 from resolver.records import Evidence
 
+CUT_SHORT = "cut short"
 _REMEMBERED_SIZE = 64 * 1024
 
 
@@ -68,13 +69,13 @@ def damage(data: bytes, bases: Sequence[bytes], others: Sequence[bytes]) -> str:
             had_one = all(text.endswith(b"\n") for text in [other, *bases])
             mid_line = not data.endswith(b"\n") and had_one and rest[:1] not in b"\r\n"
             if rest.strip(b" \t\r\n\0") and mid_line:
-                return "cut short"
+                return CUT_SHORT
         # A writer may have read it cut short, and then added to it. But a base's line that the other side
         # made longer did not break off.
         own = lines if other in bases else lines - (inherited - stripped[other])
         cut = _cut_of(other, own, own - stripped[other])
         if cut and other[len(cut) :].strip().count(b"\n"):
-            return "cut short"
+            return CUT_SHORT
     return ""
 
 

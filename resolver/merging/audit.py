@@ -115,11 +115,22 @@ def _words_back(lines: list[list[str]], counts: list[Counter[str]]) -> list[str]
     """The words of lines that both sides deleted, or that only the result doubles. Both lists are as in `audit`."""
     old, first, second, merged = counts
     back = {line for line in old if line in merged and line not in first and line not in second}
+    back = {line for line in back if not _ITEM_NUMBER.match(line)} | _doubled(lines[1:], counts[1:])
+    return [word for line in back for word in words(line)]
+
+
+def doubles_a_line(ours: str, theirs: str, result: str) -> bool:
+    lines = [text.split("\n") for text in (ours, theirs, result)]
+    return bool(_doubled(lines, list(map(Counter, lines))))
+
+
+def _doubled(lines: list[list[str]], counts: list[Counter[str]]) -> set[str]:
+    """The lines that one list or paragraph of the result has more often than any of either side's."""
+    (ours, theirs, result), (first, second, merged) = lines, counts
     grown = {line for line, count in merged.items() if count > 1 and count > max(first[line], second[line])}
-    grown = set(filter(words, grown))
-    if grown:
-        back |= _doubled(lines[3], grown) - _doubled(lines[1], grown) - _doubled(lines[2], grown)
-    return [word for line in back if not _ITEM_NUMBER.match(line) or line in grown for word in words(line)]
+    if not (grown := set(filter(words, grown))):
+        return set()
+    return set(_repeats(result, grown) - (_repeats(ours, grown) | _repeats(theirs, grown)))
 
 
 def _change(old: Counter[str], new: Counter[str]) -> dict[str, int]:
@@ -150,17 +161,15 @@ def _runs(change: dict[str, int], spelt: dict[str, list[str]]) -> Runs:
     return came, gone
 
 
-def _doubled(lines: list[str], suspects: set[str]) -> set[str]:
-    """The suspects that occur twice in one run of lines at the same indent."""
-    doubled: set[str] = set()
-    seen: set[str] = set()
+def _repeats(lines: list[str], suspects: set[str]) -> Counter[str]:
+    """The most times that each suspect is repeated in one run of lines at the same indent."""
+    most, seen = Counter[str](), Counter[str]()
     indent = 0
     for line in lines:
         text = line.lstrip()
         if not text or text.startswith(("#", "```", "~~~", "**")) or len(line) - len(text) != indent:
-            seen, indent = set(), len(line) - len(text)
+            seen, indent = Counter(), len(line) - len(text)
         if line in suspects and not SIGNATURE.match(text):
-            if line in seen:
-                doubled.add(line)
-            seen.add(line)
-    return doubled
+            most[line] = max(most[line], seen[line])
+            seen[line] += 1
+    return most

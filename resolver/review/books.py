@@ -5,13 +5,14 @@ what the note and its copies hold now, is a *loss*, and the account says how cer
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from resolver.facts import Books, Loss, NoteFacts
-from resolver.lineage import was_read
+from resolver.lineage import has_crossed, was_read
 from resolver.lines import Lines, Marks, mark, marks_of
 from resolver.receipts import Certainty, receipts
 from resolver.records import GONE, Origin, Outcome, Resolution, Rule, Sighting, State, short_id
+from resolver.steps import Step
 
 # A guess may change for this long. After that only a record changes a loss.
 _FRESH = 600.0
@@ -94,9 +95,7 @@ def _graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
         if removal := facts.account.removal(line, standing):
             certainty, step = removal
             seen = facts.account.past(step.parents)
-            if facts.account.is_dark([loss.holder], seen) or facts.account.may_have_reverted(
-                loss.holder, seen
-            ):
+            if is_in_doubt(facts, [loss.holder], seen):
                 certainty = min(certainty, Certainty.GUESSED)  # It may have been written again, unrecorded.
             cause = short_id(step.state, step.time) if step.machine else ""
             if cause or unexplained.certainty is not Certainty.GUESSED:
@@ -117,16 +116,11 @@ def _graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
 
 def _without_receipt(facts: NoteFacts, loss: Loss) -> Certainty:
     """How a line went that no step removed."""
-    account, lineage = facts.account, facts.lineage
+    account = facts.account
     if _was_discarded(facts, loss.holder):
         return Certainty.GUESSED
     if loss.taker == GONE:
-        # An edit outlives a deletion, unless the drive drops it.
-        write = lineage.write_of(loss.holder)
-        in_flight = write is not None and abs(loss.time - write.sighting.time) < _IN_FLIGHT
-        recorded = any(step.time > loss.time - _FRESH for step in account.deletions)
-        dropped = facts.traits.drops_edits and (in_flight or recorded)
-        return Certainty.SUSPECT if dropped or _was_in_a_copy(facts, loss.holder) else Certainty.GUESSED
+        return _with_its_note(facts, loss)
     known = account.past([loss.holder])
     dark = _rests_on_a_guess(facts, loss, known)
     if facts.note and known <= account.past([facts.note.state]):
@@ -135,22 +129,62 @@ def _without_receipt(facts: NoteFacts, loss: Loss) -> Certainty:
     return Certainty.SUSPECT if dark or _went_back(facts, loss) else Certainty.NONE
 
 
+def _with_its_note(facts: NoteFacts, loss: Loss) -> Certainty:
+    """How a line went that no deletion of its note names. An edit outlives a deletion, unless the drive drops it."""
+    account, standing, write = facts.account, standing_deletions(facts), facts.lineage.write_of(loss.holder)
+    in_flight = write is not None and abs(loss.time - write.sighting.time) < _IN_FLIGHT
+    # An older one may have been outlived long ago, and the note deleted again on a machine with no daemon.
+    recent = [step for step in account.deletions if step.time > loss.time - _FRESH]
+    if not (facts.traits.drops_edits and (in_flight or recent or standing)):
+        return Certainty.SUSPECT if _was_in_a_copy(facts, loss.holder) else Certainty.GUESSED
+    known = account.past([loss.holder])
+    is_dark = any(step.dark or is_in_doubt(facts, step.parents, known) for step in standing)
+    return Certainty.SUSPECT if is_dark or set(recent).isdisjoint(standing) else Certainty.NONE
+
+
+def is_in_doubt(facts: NoteFacts, states: Collection[State], known: Collection[State]) -> bool:
+    """Whether lines may have come or gone with no record, on the way from the `known` versions to these."""
+    account = facts.account
+    return account.is_dark(states, known) or any(account.may_have_reverted(state, known) for state in states)
+
+
+def standing_deletions(facts: NoteFacts) -> list[Step]:
+    """The deletions of the whole note since which neither their machine nor this one has seen it."""
+    standing: dict[str, float] = {}
+    for machine, sighting, local in facts.lineage.seen:
+        if sighting.path != facts.key or sighting.copy:
+            continue
+        if sighting.state.version:
+            standing = {other: time for other, time in standing.items() if not local and other != machine}
+        elif sighting.origin is Origin.HERE:
+            standing[machine] = sighting.time
+    return [step for step in facts.account.deletions if standing.get(step.machine) == step.time]
+
+
 def _rests_on_a_guess(facts: NoteFacts, loss: Loss, known: frozenset[State]) -> bool:
     """Whether the way from the `known` versions to the taker is dark, and no drop explains the loss."""
-    return facts.account.is_dark([loss.taker], known) and not _was_pulled_under(facts, loss)
+    return facts.account.is_dark([loss.taker], known) and not was_pulled_under(facts, loss.holder, loss.taker)
 
 
-def _was_pulled_under(facts: NoteFacts, loss: Loss) -> bool:
+def was_pulled_under(facts: NoteFacts, holder: State, taker: State) -> bool:
     """Whether a machine saw the drive drop the holder. That is a conflict with no copy, and guesses count as in any."""
-    account, size = facts.account, len(facts.texts(loss.holder.version) or b"")
-    apart = account.past([loss.taker]) - account.past([loss.holder])
+    account, size = facts.account, len(facts.texts(holder.version) or b"")
+    apart = account.past([taker]) - account.past([holder])
     return any(drop.size == size and facts.lineage.same(drop.under) in apart for drop in facts.drops)
 
 
 def _went_back(facts: NoteFacts, loss: Loss) -> bool:
     """Whether the note is an earlier file again, mtime and all, as when a backup is put in its place."""
     earlier = facts.lineage.same(loss.taker) in facts.account.past([loss.holder])
-    return earlier and not _was_in_a_copy(facts, loss.holder)
+    return earlier and not (_was_in_a_copy(facts, loss.holder) or _was_crossed(facts, loss))
+
+
+def _was_crossed(facts: NoteFacts, loss: Loss) -> bool:
+    """Whether syncd wrote the taker just as the holder was written, and so over it."""
+    ours, theirs = map(facts.lineage.write_of, (loss.taker, loss.holder))
+    if ours is None or theirs is None or ours.machine != theirs.machine:
+        return False
+    return has_crossed(ours.sighting, theirs.sighting)
 
 
 def _was_in_a_copy(facts: NoteFacts, state: State) -> bool:
@@ -183,7 +217,7 @@ def _was_discarded(facts: NoteFacts, copy: State) -> bool:
 def _less_what_moved(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
     """A line that has gone to another note is not lost."""
     moved: Marks = frozenset()
-    if loss.certainty is Certainty.SUSPECT:
+    if loss.certainty is Certainty.SUSPECT or (loss.certainty is Certainty.NONE and loss.taker == GONE):
         moved = marks_of(facts.moved_elsewhere(lines_in(facts, loss)))
     if moved:
         yield loss._replace(marks=moved, certainty=Certainty.GUESSED)

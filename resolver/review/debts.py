@@ -12,16 +12,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from resolver.cases import case_of, draft_of
-from resolver.decision import Decision
+from resolver.decision import Conflict, Decision
 from resolver.facts import File, Loss, NoteFacts
 from resolver.lines import Lines, mark, without
 from resolver.merging import Choice
 from resolver.plans import Plan, plan_for
 from resolver.receipts import Certainty, receipts
 from resolver.records import Alert, AlertKind, Origin, Outcome, Resolution, Rule, State, short_id, version_of
-from resolver.review.books import missing
+from resolver.review.books import missing, was_pulled_under
 from resolver.review.verdict import Finding, Topic
 from resolver.separate_lines import with_separate_lines
+from resolver.sides import CUT_SHORT, damage
 from resolver.structured import is_settings
 
 _MOST_ALERTS, _LATELY = 20, 20
@@ -37,7 +38,7 @@ def repay(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     for loss, _ in reversed(owed):
         lines = frozenset().union(*(lines for _, lines in owed)) & facts.lines[loss.holder.version]
         first = facts.account.adder(min(loss.marks)) or writer(facts, loss.holder)
-        finding += when_ready(facts, _turn(facts, note, loss.time, first, now), now) or Finding(
+        finding += when_ready(facts, my_turn(facts, note, loss.time, first, now), now) or Finding(
             _repair(facts, note, loss.holder, lines, now)
         )
         if finding.plan:
@@ -46,10 +47,11 @@ def repay(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
         if _is_in_dispute(facts, state):
             plan = _from_dispute(facts, note, state, now)
         else:
-            plan = _repair(facts, note, state, frozenset(), now) if _is_unsettled_edit(facts, state) else None
+            is_clear = _is_unsettled_edit(facts, state) and _are_on_record(facts, state, note)
+            plan = _repair(facts, note, state, frozenset(), now) if is_clear else None
         if plan:
             since = max(file.seen for file in (note, *facts.copies))
-            ready = _turn(facts, note, since, writer(facts, state), now)
+            ready = my_turn(facts, note, since, writer(facts, state), now)
             # Copies that merge bring the edit back with them.
             ready += facts.pace.records_wait + facts.pace.all_turns if facts.copies else 0.0
             return when_ready(facts, ready, now) or Finding(plan)
@@ -67,11 +69,17 @@ def _dropped(facts: NoteFacts, note: File) -> list[State]:
         for state in (sighting.state for sighting in reversed(facts.log[-_LATELY:]))
         if lineage.write_of(state) and lineage.same(state) not in reached
         if facts.copies or _is_unsettled_edit(facts, state)
-        if not account.is_dark(
-            [state, note.state], (account.past([state]) & account.past([note.state])) | _unseen(facts, state)
-        )
         if lineage.same(note.state) not in account.past([state])
+        if not account.may_have_reverted(note.state, account.past([state]))
+        or was_pulled_under(facts, state, note.state)
     ]
+
+
+def _are_on_record(facts: NoteFacts, state: State, note: File) -> bool:
+    """Whether each write since the two parted has its receipts."""
+    account = facts.account
+    shared = account.past([state]) & account.past([note.state])
+    return not account.is_dark([state, note.state], shared | _unseen(facts, state))
 
 
 def _is_unsettled_edit(facts: NoteFacts, state: State) -> bool:
@@ -111,7 +119,7 @@ def writer(facts: NoteFacts, state: State) -> str:
     return write.machine if write else facts.pace.me if found_here else ""
 
 
-def _turn(facts: NoteFacts, note: File, since: float, first: str, now: float) -> float:
+def my_turn(facts: NoteFacts, note: File, since: float, first: str, now: float) -> float:
     pace = facts.pace
     # The record of the note as it stands may yet show that someone has had the line since.
     wait = (
@@ -144,12 +152,21 @@ def _repair(facts: NoteFacts, note: File, other: State, owed: Lines, now: float)
         return None
     if decision.outcome is Outcome.FLAGGED:
         # What does not overlap goes back now, and the rest waits in a copy.
-        separate = conflict.agreed(Choice.OURS) if decision.rule is Rule.OVERLAP_OR_DOUBT else None
-        separate = separate and with_separate_lines(conflict, separate, owed)
+        start = _safe_start(conflict, decision)
+        separate = start and with_separate_lines(conflict, start, owed)
         reason = f"The drive dropped this version without making a conflict copy. {decision.reason}"
         decision = Decision(Outcome.FLAGGED, reason, separate, conflict.copy, Rule.OWED_LINES)
     plan = plan_for(case, decision, now)
     return plan if plan.data is not None or plan.create or decision.outcome is Outcome.BY_LANE else None
+
+
+def _safe_start(conflict: Conflict, decision: Decision) -> bytes | None:
+    """What the owed lines of a flagged repair are added to. A note that looks cut short only gains lines."""
+    note = conflict.note.data
+    if decision.rule is Rule.OVERLAP_OR_DOUBT:
+        return conflict.part_merged(Choice.OURS) or note
+    is_cut = not conflict.obstacle and damage(note, conflict.bases, [conflict.copy.data]) == CUT_SHORT
+    return note if is_cut else None
 
 
 def _from_dispute(facts: NoteFacts, note: File, state: State, now: float) -> Plan | None:
@@ -159,14 +176,20 @@ def _from_dispute(facts: NoteFacts, note: File, state: State, now: float) -> Pla
     if not (arrived or (sized and not facts.lineage.has_lost(state))) or was_tried(facts, note, state):
         return None
     case = case_of(facts, draft_of(facts, note), state, None)
-    if case.conflict.copy.holds_trespass or not case.has_sure_base:
+    if not case.has_sure_base:
         return None
     # A line that has left the note and been written again is somebody's later word, and so is a deletion.
     account, held = facts.account, facts.lines[note.version]
     past = account.past([note.state])
     chosen = {line for line in held if account.was_ever_removed(mark(line), lambda step: step.state in past)}
-    deleted = {line for line in facts.lines[state.version] - held if account.was_ever_removed(mark(line))}
-    data = with_separate_lines(case.conflict, case.conflict.note.data, facts.present - deleted, chosen)
+    is_clear, known = _are_on_record(facts, state, note), account.past([state])
+    wanted = {
+        line
+        for line in facts.present & facts.lines[state.version] - held
+        if not (account.was_ever_removed(mark(line)) or account.is_trespass(mark(line)))
+        if is_clear or account.never_reached(mark(line), note.state, known)
+    }
+    data = with_separate_lines(case.conflict, case.conflict.note.data, held | wanted, chosen)
     plan = plan_for(case, Decision(Outcome.REPAIRED, _BACK, data, rule=Rule.OWED_LINES), now)
     # The write takes in nothing else of that version, and discards nothing.
     decisions = (replace(plan.decisions[0], receipts=receipts()),)
@@ -179,7 +202,7 @@ def was_tried(facts: NoteFacts, note: File, other: State) -> bool:
     """The same repair is made only once, so that two machines whose records differ cannot take turns for ever."""
     return any(
         (decision.before, decision.other.version) == (note.version, other.version)
-        and decision.rule in (Rule.OWED_LINES, Rule.DROPPED_EDIT, Rule.TORN_WRITE)
+        and decision.rule in (Rule.OWED_LINES, Rule.DROPPED_EDIT, Rule.TORN_WRITE, Rule.BY_LANE)
         and machine == facts.pace.me
         for machine, decision in facts.decisions
     )
@@ -194,7 +217,11 @@ def report(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     events: dict[str, tuple[Loss, Lines]] = {}
     for loss, lines in [*missing(facts, losses, Certainty.SUSPECT), *missing(facts, losses, Certainty.NONE)]:
         id = short_id("overwritten", facts.key, loss.cause or loss.holder.version)
-        if loss.certainty is Certainty.NONE:
+        if loss.certainty is Certainty.NONE and not (facts.note or facts.new_home):
+            wait = (
+                pace.records_wait + pace.all_turns + pace.winner_wait
+            )  # Few lines can come back with no note.
+        elif loss.certainty is Certainty.NONE:
             wait = 2 * pace.records_wait + pace.all_turns + pace.winner_wait + pace.longest_wait
         else:
             wait = max(pace.hook_wait, 0.0 if loss.cause else pace.records_wait)

@@ -1,7 +1,7 @@
 """Carries out plans. The order is what makes a crash at any step harmless.
 
-Both sides are in the history before anything changes, the loser has its place before the note is replaced, and
-a copy goes only once the note has been read back.
+Both sides are in the history before anything changes, a note that loses has its copy before it is replaced, and
+a copy goes only once the note has been read back. Any other loser gets its file last, so a refused write leaves none.
 """
 
 import logging
@@ -64,9 +64,13 @@ class Applier:
             if plan.note and plan.note.version and self.writer.read(path) != expected:
                 raise ChangedError(path)
             for name, data in plan.create:
-                self.create(name, data)
+                if data == expected:
+                    self.create(name, data)
             if plan.data is not None:
                 self.write(path, expected, plan.data, plan.sighting, patient=patient)
+            for name, data in plan.create:
+                if data != expected:
+                    self.create(name, data)
         except OSError as error:
             with suppress(OSError):
                 if isinstance(error, ChangedError) or self.writer.read(path) == expected:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from resolver.conflict_names import note_key
 from resolver.facts import Books, File, NoteFacts
 from resolver.lineage import is_straight
 from resolver.lines import Lines, lines_of
@@ -70,6 +71,7 @@ class Gatherer:
             lambda path: self.history.entry(path) is not None,
             lambda version: bool(self.history.holders(version)),
             lambda lines: self._moved_elsewhere(key, lines),
+            lambda lines: self._held_elsewhere(key, lines),
             self.alerts.acknowledged_at,
         )
 
@@ -110,7 +112,15 @@ class Gatherer:
         found: set[str] = set()
         for path in self.history.lately_changed(_LATELY_CHANGED):
             for last in self.journal.sighted(path, _FEW_RECORDS)[-1:] if path != key else ():
-                if last.replaced or last.receipts:
+                if last.replaced or last.receipts or last.born:
                     before = self.history.text(last.replaced.version) if last.replaced else None
                     found |= lines & lines_of(self.history.text(last.state.version)) - lines_of(before)
         return found
+
+    def _held_elsewhere(self, key: str, lines: Lines) -> Collection[str]:
+        """Those that stand in another note which has changed lately."""
+        others = (self.history.entry(path) for path in self.history.lately_changed(_LATELY_CHANGED))
+        texts = (
+            self.history.text(entry.version) for entry in others if entry and note_key(entry.path) != key
+        )
+        return lines & frozenset().union(*map(lines_of, texts))

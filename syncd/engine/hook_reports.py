@@ -13,7 +13,6 @@ from syncd.data.journal.records import Journal
 from syncd.data.store.history import Entry, History, Role
 from syncd.data.tree.files import Kind, Stat
 from syncd.data.tree.paths import is_plain
-from syncd.data.tree.scanner import SETTLE
 from syncd.engine.agenda import Agenda
 from syncd.engine.intents import Intents
 from syncd.engine.observer import Observer
@@ -69,7 +68,6 @@ class HookReports:
         if self.observer.role(path) is not Role.COPY:
             self.journal.add(self._sighting(key, report, before, after))
             self._enter(path, report, after, entry)
-            self.observer.origins.explain(path, report.time + SETTLE)
         self.observer.scanner.doubt(path)
         self.agenda.touch(key)
 

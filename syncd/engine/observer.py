@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from resolver.conflict_names import in_conflict_copy, note_key, original_path
 from resolver.copy_tags import may_be_tagged
-from resolver.records import GONE, Origin, Sighting
+from resolver.lineage import has_crossed
+from resolver.records import GONE, Origin, Sighting, State
 from resolver.structured import is_app_state, is_settings
 from resolver.tree_files import is_encodable, is_followed
 from syncd.clock import Clock
@@ -266,6 +267,11 @@ class Observer:
             self.scanner.doubt(twin.path)
 
     def _sighted(self, key: str, entry: Entry, before: Entry | None, found: Found) -> None:
+        if before and self._is_own_write(key, entry.state, before):
+            self.journal.add(
+                Sighting(key, entry.seen, entry.state, replaced=before.state, reverses=True), private=True
+            )
+            return
         missed = entry.path in self._missed or entry.path not in self.origins.heard()
         sighting = self.origins.sighting(
             key,
@@ -291,6 +297,14 @@ class Observer:
             sighting.origin is Origin.UNKNOWN and sighting.contested and not sighting.gap
         )
         self.journal.add(sighting, private=private)
+
+    def _is_own_write(self, key: str, state: State, before: Entry) -> bool:
+        """Whether syncd wrote this, over a write that a hook reported only afterwards. It is then no new save."""
+        log = self.journal.sighted(key, 10)
+        ours, theirs = (
+            [sighting for sighting in log if sighting.state == one] for one in (state, before.state)
+        )
+        return any(has_crossed(write, other) for write in ours for other in theirs)
 
     def note_write(self, entry: Entry, before: Entry | None) -> None:
         """Tell the client of a write made here. Two of those within a second are committed as one."""
@@ -330,7 +344,14 @@ class Observer:
                 else None
             )
             sighting = Sighting(
-                key, now, GONE, origin, before.state, gap=gone.blind, moved=moved, receipts=counted
+                key,
+                now,
+                GONE,
+                origin,
+                before.state,
+                gap=gone.blind or gone.late or self.origins.is_overdue(path, now),
+                moved=moved,
+                receipts=counted,
             )
             self.journal.add(sighting, private=origin is Origin.ARRIVED)
         else:

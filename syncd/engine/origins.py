@@ -1,12 +1,12 @@
 """Where a new version came from, and what it was made from, as far as events and its neighbours tell."""
 
-import math
 from collections.abc import Collection, KeysView
 
 from resolver.records import Origin, Sighting
 from syncd.data.drives.client import Client, Hearing
 from syncd.data.store.history import Entry
 from syncd.data.tree.files import Stat
+from syncd.data.tree.scanner import ABSENCE
 
 _PROMPT = 5.0
 
@@ -34,9 +34,12 @@ class Origins:
         origin, at = self._heard.get(path, (Origin.UNKNOWN, None))
         return Hearing(at, blind, origin)
 
-    def explain(self, path: str, until: float = math.inf) -> None:
-        if path in self._heard and self._heard[path][1] <= until:
-            del self._heard[path]
+    def explain(self, path: str) -> None:
+        self._heard.pop(path, None)
+
+    def is_overdue(self, path: str, now: float) -> bool:
+        """Whether a deletion was heard so long ago that the daemon must have been held up, and missed versions."""
+        return now - self._heard.get(path, (Origin.UNKNOWN, now))[1] > _PROMPT + ABSENCE
 
     def of(self, path: str, blind: bool, stat: Stat | None) -> Origin:
         return self._client.origin(self.hearing(path, blind), stat)

@@ -31,11 +31,17 @@ class Saves:
         lines = LineSets(self._history.text)
         drops = (record for record in local if isinstance(record, Drop))
         sizes = [drop.size for drop in drops if drop.under.version == replaced.version]
+        # A note that was there before syncd has a past. It is overlooked only for a bare deletion.
+        had_past = len(local) < len(records) or not lines_of(data) <= lines_of(before)
+        is_cut = len(records) >= _RECORDS or len(versions) > _VERSIONS
+        oldest = [replaced.version, *versions[:_VERSIONS]][-1]
         return for_save(
             before,
             data,
             [lines[version] for version in reversed(versions[:_VERSIONS]) if lines.known(version)],
-            whole_past=len(records) < _RECORDS and len(versions) <= _VERSIONS,
+            after_gaps=[
+                lines[version] for version in _after_gaps(log, oldest, is_cut=is_cut, had_past=had_past)
+            ],
             own=frozenset().union(*(_added(lines, sighting) for sighting in _saves_by(author, log))),
             hidden=lines[replaced.version] - lines_of(before[: min(sizes, default=len(before))]),
             may_be_cut=self._traits.cuts_reads,
@@ -61,6 +67,13 @@ def _log_up_to(version: str, records: list[Record]) -> list[Sighting]:
     while log and log[-1].state.version != version:
         log.pop()
     return log
+
+
+def _after_gaps(log: list[Sighting], oldest: str, *, is_cut: bool, had_past: bool) -> set[str]:
+    """The versions that may have had others just before them, which a writer could have read and syncd has not."""
+    gaps = {sighting.state.version for sighting in log if sighting.gap and not sighting.exact}
+    was_born = any(first.born or first.exact for first in log[:1])
+    return gaps | {oldest} if is_cut or (had_past and not was_born) else gaps
 
 
 def _saves_by(author: str | None, log: list[Sighting]) -> list[Sighting]:

@@ -4,6 +4,9 @@ import pytest
 
 from resolver.decision import Conflict
 from resolver.lines import lines_of
+from resolver.merging import Choice, merge
+from resolver.plans import Plan
+from resolver.review import review, verdict
 from resolver.separate_lines import with_separate_lines
 from resolver.sides import Merger, Side
 from sim import faults
@@ -288,3 +291,118 @@ def test_a_partial_repair_of_an_edit_that_moved_lines(ours, theirs, repaired):
     )
     conflict = Conflict(Merger(NOTE), Side(ours), Side(theirs), (base,))
     assert with_separate_lines(conflict, ours, lines_of(theirs)) == repaired
+
+
+def test_a_new_note_that_is_dropped_under_another_with_its_title_comes_back():
+    world, path = World(NOTES), "projects/ideas.md"
+    desk, laptop, _ = world.machines
+    desk.save(desk.open(path), lambda _: ["# Ideas", "", BACKUP], hooked=False)
+    world.wait(1)
+    laptop.save(laptop.open(path), lambda _: ["# Ideas", "", RELEASE, *FILLER], hooked=False)
+    world.wait(0.5)
+    hand_over(world, desk, laptop)
+    assert_whole(world, [BACKUP, RELEASE, *FILLER], path)
+
+
+def drop_with_an_overlap(world):
+    desk, laptop, _ = world.machines
+    desk.append(NOTE, BACKUP)
+    desk.change(NOTE, PORT, "- The port is 81")
+    world.wait(1)
+    laptop.change(NOTE, PORT, "- The port is 99")
+    world.wait(0.5)
+    hand_over(world, desk, laptop)
+
+
+def test_a_save_during_a_flagged_repair_leaves_no_copy_without_its_reason():
+    world = World(NOTES)
+    desk = world.machines[0]
+    drop_with_an_overlap(world)
+    faults.slow_save(desk, lambda _: desk.change(NOTE, WORKERS, RELEASE))
+    world.settle()
+    assert items(world) == ["- The port is 99", RETRIES, RELEASE, BACKUP]
+    (alert,) = desk.keeper.alerts()
+    assert alert.message.startswith("The drive dropped this version")
+
+
+def test_a_dropped_line_does_not_wait_in_a_copy_for_the_trespass_beside_it():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.append(NOTE, BACKUP)
+    desk.append(NOTE, LOGS, by="hermes")
+    world.wait(1)
+    laptop.save(laptop.open(NOTE), lambda lines: [*lines[:2], RELEASE, *lines[2:]])
+    world.wait(0.5)
+    with faults.delayed(desk, NOTE):
+        hand_over(world, desk, laptop)
+        world.wait(10)
+        desk.append(NOTE, FILLER[0])
+        world.wait(10)
+    world.settle()
+    assert (items(world), len(world.copies())) == ([RELEASE, *BASE, BACKUP], 1)
+
+
+def test_an_agents_write_survives_the_cure_of_a_stale_size_that_lands_on_it():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.append(NOTE, BACKUP)
+    world.wait(1)
+    laptop.save(laptop.open(NOTE), lambda lines: [*lines, *FILLER])
+    world.wait(1.5)
+    faults.race(laptop, lambda _: laptop.change(NOTE, PORT, RELEASE))
+    hand_over(world, desk, laptop)
+    assert_whole(world, [RELEASE, RETRIES, WORKERS, BACKUP, *FILLER])
+
+
+def test_a_crash_in_the_cure_of_a_stale_size_does_not_hide_the_drop():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.append(NOTE, BACKUP)
+    world.wait(1)
+    laptop.save(laptop.open(NOTE), lambda lines: [*lines, *FILLER])
+    world.wait(1.5)
+    faults.at_step(laptop, lambda step: step[:3] == ("replace", NOTE, True), 0, faults.crash)
+    hand_over(world, desk, laptop)
+    assert_whole(world, [*BASE, BACKUP, *FILLER])
+
+
+def test_a_choice_of_side_that_would_double_a_line_is_not_written():
+    base, ours, theirs = (
+        "".join(f"- The cache holds {number} pages\n" for number in numbers).encode()
+        for numbers in ((40, 40), (40, 80), (80,))
+    )
+    conflict = Conflict(Merger(NOTE), Side(ours), Side(theirs), (base,))
+    assert (conflict.part_merged(Choice.OURS) or ours).count(b"80") == 1
+
+
+def test_a_line_that_both_sides_hold_twice_is_not_merged_into_three():
+    def note(*names):
+        return "".join(f"- {name.title()} needs a {name[::-1]} check\n" for name in names)
+
+    result = merge(
+        note("amber", "basil", "cedar"), note("twice", "twice", "cedar"), note("amber", "twice", "twice")
+    )
+    assert not result.clean or result.text.count("Twice") == 2
+
+
+def test_a_note_that_looks_cut_short_still_gets_a_dropped_line_back():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.save(desk.open(NOTE), lambda lines: [*lines[:2], BACKUP, *lines[2:]])
+    world.wait(1)
+    laptop.save(laptop.open(NOTE), lambda lines: [*lines[:2], "- The po"], hooked=False)
+    world.wait(0.5)
+    hand_over(world, desk, laptop)
+    world.settle()
+    assert items(world) == [BACKUP, "- The po"]
+
+
+def test_a_plan_that_would_change_nothing_is_not_carried_out_for_ever(monkeypatch):
+    world = World(NOTES)
+    desk = world.machines[0]
+    drop_with_an_overlap(world)
+    world.settle()
+    facts = desk.keeper.engine.facts(NOTE)
+    done = Plan(NOTE, facts.note, None, facts.log[-1], (facts.resolutions[-1],))
+    monkeypatch.setattr("resolver.review._RULES", [lambda *_: verdict.Finding(done)])
+    assert review(facts, desk.disk.now()).finding.plan is None

@@ -35,7 +35,7 @@ ENDINGS = {
     "crash-while-publishing": (BASE | {BACKUP}, 0, []),
     "edit-while-merging": (MERGED | {RELEASE}, 0, []),
     "added-then-deleted": (BASE | {BACKUP}, 0, []),
-    "saved-cut-short": ({PORT, RETRIES, BACKUP}, 0, ["overwritten"]),
+    "saved-cut-short": ({PORT, BACKUP}, 0, ["overwritten"]),
     "drop-before-journals": ({PORT, RETRIES, BACKUP, LOGS, RELEASE}, 0, []),
     "winner-edited-at-once": (MERGED | {RELEASE}, 0, []),
     "edits-beside-a-copy": ({PORT, BACKUP, RELEASE}, 0, []),
@@ -55,7 +55,12 @@ ENDINGS = {
 
 
 def alarms(world):
-    kinds = {alert.kind for machine in world.machines for alert in machine.keeper.alerts()}
+    kinds = {
+        alert.kind
+        for machine in world.machines
+        if machine.keeper.installed
+        for alert in machine.keeper.alerts()
+    }
     return sorted(kinds - {"unsigned-write"})
 
 

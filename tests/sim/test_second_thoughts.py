@@ -15,6 +15,7 @@ from sim.world import World
 from tests.machines import copy_name
 from tests.sim.test_account import BASE, assert_whole, items
 from tests.sim.test_repairs import FILLER, hand_over, without_receipts
+from tests.sim.test_scenarios import alarms
 
 
 def rewrites(world):
@@ -259,3 +260,72 @@ def test_the_version_that_won_a_conflict_is_not_taken_for_an_edit_of_the_one_tha
         laptop.save(laptop.open(NOTE), lambda lines: [line for line in lines if line not in (PORT, WORKERS)])
         world.wait(900)
     assert_whole(world, [RETRIES])
+
+
+def test_a_dropped_deletion_is_made_again_although_the_writes_before_it_have_no_receipts():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    without_receipts(laptop)
+    for line in FILLER:
+        laptop.append(NOTE, line)
+        world.wait(1.1)
+    hand_over(world, laptop, server)
+    desk.change(NOTE, PORT, None)
+    with faults.delayed(server, NOTE):
+        for _ in range(600):
+            world.wait(0.5)
+            if rewrites(world):
+                break
+        server.append(NOTE, RELEASE)
+        world.wait(0.5)
+    hand_over(world, desk, server)
+    assert_whole(world, [RETRIES, WORKERS, *FILLER, RELEASE])
+
+
+def test_an_undo_that_the_next_edit_replaced_with_no_conflict_holds_against_a_later_copy():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    with faults.delayed(server, NOTE):
+        desk.append(NOTE, BACKUP)
+        hand_over(world, desk, laptop)
+        with faults.offline(laptop):
+            world.wait(20)
+            desk.undo(NOTE)
+            world.wait(20)
+            server.append(NOTE, RELEASE)  # Made from the same bytes as the undo left.
+            world.wait(60)
+            laptop.save(laptop.open(NOTE), lambda lines: [*lines[:2], LOGS, *lines[2:]])
+            world.wait(20)
+    assert_whole(world, [LOGS, *BASE, RELEASE])
+    assert [what for what in rewrites(world) if BACKUP[2:] in what] == []
+
+
+def test_a_lane_that_puts_a_line_back_does_not_overrule_a_deletion_that_comes_later():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    with faults.offline(server):
+        server.change(NOTE, PORT, None)
+        world.wait(5)
+        desk.append(NOTE, BACKUP)
+        desk.disk.flush()
+        laptop.change(NOTE, PORT, None, by="hermes")
+        world.wait(600)
+        assert (items(world), world.copies()) == ([*BASE, BACKUP], [])
+    world.settle()
+    assert items(world) == [RETRIES, WORKERS, BACKUP]
+
+
+def test_a_lane_discards_no_rightful_line_along_with_the_trespass():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    desk.append(NOTE, "- The cache is flushed on the hour")
+    world.wait(60)
+    buffer = laptop.open(NOTE)
+    desk.append(NOTE, BACKUP)
+    world.wait(60)
+    laptop.save(buffer, lambda lines: [*lines, RELEASE], by=HUMAN)
+    laptop.disk.flush()
+    server.append(NOTE, LOGS, by="hermes")
+    world.settle()
+    assert BACKUP not in items(world)
+    assert sorted(alarms(world)) == ["overwritten", "trespass"]

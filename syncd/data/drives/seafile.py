@@ -22,7 +22,7 @@ class SeafileClient(Client):
 
     def __init__(self, timing: Timing, files: Files, clock: Clock, db: Database, history: History) -> None:
         # Only Linux cuts reads, but any machine may hold the text that mends one.
-        super().__init__(timing, Traits(cuts_reads=True), files)
+        super().__init__(timing, Traits(cuts_reads=True, copies_are_edits=True), files)
         self._clock, self._db, self._history = clock, db, history
         self._rewrites: dict[str, tuple[float, Rewrite]] = {}
         # No look would show these again, so they outlive the process.

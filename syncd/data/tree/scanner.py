@@ -44,6 +44,7 @@ class Gone(NamedTuple):
     path: str
     blind: bool
     unwanted: bool = False  # It is still there, but is no longer a file to follow.
+    late: bool = False
 
 
 class Trouble(NamedTuple):
@@ -359,7 +360,7 @@ class Scanner:
             return []
         del self._doubts[path]
         self.forget(path)
-        return [Gone(path, doubt.blind)]
+        return [Gone(path, doubt.blind, late=doubt.failed_since < now - _LATE)]
 
     def _failed(self, path: str, doubt: _Doubt, error: OSError) -> None:
         # While a call hangs, another fails at once, so asking often costs nothing.

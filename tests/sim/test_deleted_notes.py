@@ -1,0 +1,150 @@
+"""The drive drops an edit under a deletion of its note."""
+
+import errno
+
+import pytest
+
+from sim import faults
+from sim.drives.disk import failure
+from sim.machine import HUMAN
+from sim.oracle import judge
+from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE
+from sim.world import World
+from tests.sim.test_repairs import hand_over
+from tests.sim.test_scenarios import alarms
+
+SECTIONS = f"# Deploy\n\n## Settings\n\n{PORT}\n\n## Later\n\n{LOGS}\n"
+
+
+def drop_under_a_deletion(world, edit, *, hooked=True):
+    desk, laptop, _ = world.machines
+    edit(desk)
+    world.wait(1)
+    laptop.delete(NOTE, hooked=hooked)
+    world.wait(0.5)
+    hand_over(world, desk, laptop)
+
+
+def texts(world):
+    return {
+        path: file.data.decode()
+        for path, file in world.machines[0].disk.files.items()
+        if path.endswith(".md")
+    }
+
+
+@pytest.mark.parametrize("hooked", [True, False])
+def test_a_new_line_comes_back_alone_under_its_headings(hooked):
+    world = World({NOTE: SECTIONS})
+    drop_under_a_deletion(world, lambda desk: desk.append(NOTE, BACKUP), hooked=hooked)
+    world.settle()
+    assert texts(world) == {NOTE: f"# Deploy\n\n## Later\n\n{BACKUP}\n"}
+    assert (alarms(world), judge(world).failures) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"# Deploy\n\n{PORT}\n", "# Deploy\n\n- The port is 81\n"),
+        (
+            "# Deploy\n\nNever run:\n- make clean\n",
+            "# Deploy\n\nNever run:\n- make clean\n- the database reset\n",
+        ),
+        (
+            "# Deploy\n\n- Staging\n  - is small\n",
+            "# Deploy\n\n- Staging\n  - is small\n  - restarts nightly\n",
+        ),
+        ("# Deploy\n\n```\nmake\n```\n", "# Deploy\n\n```\nmake\nrsync the site over\n```\n"),
+        (
+            "# Deploy\n\n| a | b |\n| - | - |\n| 1 | 2 |\n",
+            "# Deploy\n\n| a | b |\n| - | - |\n| 1 | 2 |\n| x | y |\n",
+        ),
+        ("---\nname: deploy\n---\n# Deploy\n", "---\nname: deploy\ntype: project\n---\n# Deploy\n"),
+    ],
+    ids=["a new value", "under a lead-in", "a child", "in code", "a row", "a field"],
+)
+def test_a_line_that_means_nothing_without_the_deleted_text_is_left_to_a_person(before, after):
+    world = World({NOTE: before})
+    drop_under_a_deletion(world, lambda desk: desk.save(desk.open(NOTE), lambda _: after.splitlines()))
+    world.settle()
+    assert (texts(world), alarms(world)) == ({}, ["overwritten"])
+
+
+def test_the_new_note_stays_deleted_once_it_is_deleted_again_with_no_daemon():
+    world = World(NOTES)
+    server = world.machines[2]
+    drop_under_a_deletion(world, lambda desk: desk.append(NOTE, BACKUP))
+    world.wait(420)
+    assert BACKUP in server.text(NOTE)
+    with faults.daemon_down(server):
+        server.delete(NOTE, by=HUMAN)
+        world.wait(900)
+    world.settle()
+    assert NOTE not in texts(world)
+
+
+def test_two_machines_that_are_each_owed_a_line_make_one_note():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    with faults.offline(laptop):
+        laptop.append(NOTE, LOGS)
+        world.wait(20)
+        laptop.delete(NOTE)
+        server.append(NOTE, RELEASE)
+        world.wait(70)
+        with faults.delayed(server, NOTE):
+            desk.append(NOTE, BACKUP)
+            world.wait(10)
+            laptop.disk.online = True
+            world.wait(60)
+    world.settle()
+    assert (texts(world)[NOTE].splitlines()[2:], world.copies(), alarms(world)) == ([RELEASE, BACKUP], [], [])
+
+
+def test_a_line_that_stands_in_the_note_under_a_new_name_does_not_come_back():
+    world = World(NOTES, daemons=2)
+    desk, laptop, server = world.machines
+    desk.append(NOTE, BACKUP)
+    world.wait(1)
+    hand_over(world, desk, server)
+    laptop.delete(NOTE)
+    server.rename(NOTE, "claude/shipping.md", by=HUMAN)
+    server.append("claude/shipping.md", RELEASE, by=HUMAN)
+    laptop.disk.pull()
+    world.wait(30)
+    world.settle()
+    assert NOTE not in texts(world)
+
+
+def test_a_daemon_that_was_held_up_does_not_vouch_for_what_the_deleter_had():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    with faults.hung_reads(laptop):
+        laptop.keeper.changed(".syncd/journals", True)
+        desk.append(NOTE, BACKUP)
+        world.wait(55)
+        assert BACKUP in laptop.text(NOTE)
+        laptop.delete(NOTE, by=HUMAN)
+        world.wait(120)
+    world.settle()
+    assert NOTE not in texts(world)
+
+
+def test_nor_does_one_that_could_not_read_the_note():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+
+    def unreadable(step):
+        if step[:2] == ("read", NOTE):
+            laptop.files.traps.append(unreadable)
+            raise failure(errno.EIO, NOTE)
+
+    laptop.files.traps.append(unreadable)
+    desk.append(NOTE, BACKUP)
+    world.wait(60)
+    assert BACKUP in laptop.text(NOTE)
+    laptop.delete(NOTE, by=HUMAN)
+    world.wait(60)
+    laptop.files.traps.clear()
+    world.settle()
+    assert NOTE not in texts(world)
