@@ -79,6 +79,21 @@ class Account:
             weakest = min(weakest, found, key=lambda removal: removal.certainty)
         return weakest
 
+    def standing_removal(self, mark: bytes, besides: Collection[State] = ()) -> Removal | None:
+        """The line's removal by a rightful edit, if that is on record, beyond suspicion and not taken back."""
+
+        def counts(step: Step) -> bool:
+            return not (step.dark or step.trespass or step.state is None or step.state in besides)
+
+        removal = self.removal(mark, counts)
+        return removal if removal and self.is_beyond_doubt(mark, removal) else None
+
+    def is_beyond_doubt(self, mark: bytes, removal: Removal) -> bool:
+        """False too if a version that has not come here, and may never, has put the line back since."""
+        later = (step for step in self._unread if mark in step.added)
+        taken_back = any(removal.step.state in self.past(step.parents) for step in later)
+        return removal.certainty >= Certainty.PLAIN and not taken_back
+
     def _less_set_aside(self, mark: bytes) -> tuple[list[Step], list[Step]]:
         """The steps that added and removed a line. A lane that puts it back cancels only the trespass."""
         additions, removals = self._additions.get(mark, []), self._removals.get(mark, [])
@@ -108,11 +123,6 @@ class Account:
 
     def removed_marks(self) -> KeysView[bytes]:
         return self._removals.keys()
-
-    def was_taken_back(self, mark: bytes, removal: Removal) -> bool:
-        """Whether a version that has not come here, and may never, has put the line back since."""
-        later = (step for step in self._unread if mark in step.added)
-        return any(removal.step.state in self.past(step.parents) for step in later)
 
     def was_added_in(self, mark: bytes, states: Collection[State]) -> bool:
         return any(step.state in states for step in self._additions.get(mark, ()))

@@ -22,7 +22,6 @@ from resolver.lines import (
 )
 from resolver.receipts import Certainty
 from resolver.records import State
-from resolver.steps import Step
 
 
 def bases_of(
@@ -63,7 +62,9 @@ def bases_of(
     }
     if repair:
         removals = {
-            line: item for line, item in removals.items() if line in other or _stands(account, line, item)
+            line: item
+            for line, item in removals.items()
+            if line in other or account.is_beyond_doubt(mark(line), item)
         }
     elif not account.is_dark([theirs], account.past(ours)):
         removals |= _removed_elsewhere(account, other - held - removals.keys(), theirs)
@@ -85,16 +86,8 @@ def _bases(
 def _removed_elsewhere(account: Account, lines: Lines, copy: State) -> dict[str, Removal]:
     """Those of a copy's lines that a third writer has deleted since. Left out, they take nothing from the note."""
     past = account.past([copy])
-
-    def counts(step: Step) -> bool:
-        return not (step.dark or step.trespass or step.state is None or step.state in past)
-
-    found = ((line, account.removal(mark(line), counts)) for line in lines if line == wording(line))
-    return {line: removal for line, removal in found if removal and _stands(account, line, removal)}
-
-
-def _stands(account: Account, line: str, removal: Removal) -> bool:
-    return removal.certainty >= Certainty.PLAIN and not account.was_taken_back(mark(line), removal)
+    found = ((line, account.standing_removal(mark(line), past)) for line in lines if line == wording(line))
+    return {line: removal for line, removal in found if removal}
 
 
 def _by_records(

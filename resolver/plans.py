@@ -42,6 +42,11 @@ class Plan:
             keep=self.keep + later.keep,
         )
 
+    def partial(self) -> "Plan":
+        """For a write that takes in nothing else of the other version, and discards nothing."""
+        decisions = tuple(replace(decision, receipts=receipts()) for decision in self.decisions)
+        return replace(self, sighting=replace(self.sighting, merged=()), decisions=decisions)
+
 
 def set_aside_path(version: str, path: str) -> str:
     return f"{SET_ASIDE}/{version[:16]}{posixpath.splitext(path)[1][:10]}"

@@ -191,12 +191,16 @@ def _was_in_a_copy(facts: NoteFacts, state: State) -> bool:
     return any(sighting.replaced == state for sighting in facts.lineage.vanished_copies)
 
 
-def _was_discarded(facts: NoteFacts, copy: State) -> bool:
-    """Whether a copy has gone, with no decision on record, in a way that only a person explains."""
-    if any(
+def was_taken_in(facts: NoteFacts, copy: State) -> bool:
+    return any(
         decision.other.version == copy.version and decision.outcome in _TAKING_IN
         for decision in facts.resolutions
-    ):
+    )
+
+
+def _was_discarded(facts: NoteFacts, copy: State) -> bool:
+    """Whether a copy has gone, with no decision on record, in a way that only a person explains."""
+    if was_taken_in(facts, copy):
         return False
     for gone in facts.lineage.vanished_copies:
         # Two machines can give their copies one name, and the one that settles its own then deletes both.

@@ -10,6 +10,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from resolver.cases import case_of, draft_of
 from resolver.decision import Conflict, Decision
@@ -17,7 +18,7 @@ from resolver.facts import File, Loss, NoteFacts
 from resolver.lines import Lines, mark, without
 from resolver.merging import Choice
 from resolver.plans import Plan, plan_for
-from resolver.receipts import Certainty, receipts
+from resolver.receipts import Certainty
 from resolver.records import Alert, AlertKind, Origin, Outcome, Resolution, Rule, State, short_id, version_of
 from resolver.review.books import missing, was_pulled_under
 from resolver.review.verdict import Finding, Topic
@@ -58,6 +59,12 @@ def repay(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     return finding
 
 
+def recent_versions(facts: NoteFacts) -> list[State]:
+    """Those that have stood here, newest first. Before a deletion the path held another note."""
+    states = (sighting.state for sighting in reversed(facts.log[-_LATELY:]))
+    return list(takewhile(lambda state: state.version, states))
+
+
 def _dropped(facts: NoteFacts, note: File) -> list[State]:
     """Recent writes that the records show never reached the note. They may have removed or moved a line."""
     account, lineage = facts.account, facts.lineage
@@ -66,7 +73,7 @@ def _dropped(facts: NoteFacts, note: File) -> list[State]:
     reached = account.past([note.state, *renamed])
     return [
         state
-        for state in (sighting.state for sighting in reversed(facts.log[-_LATELY:]))
+        for state in recent_versions(facts)
         if lineage.write_of(state) and lineage.same(state) not in reached
         if facts.copies or _is_unsettled_edit(facts, state)
         if lineage.same(note.state) not in account.past([state])
@@ -191,11 +198,7 @@ def _from_dispute(facts: NoteFacts, note: File, state: State, now: float) -> Pla
     }
     data = with_separate_lines(case.conflict, case.conflict.note.data, held | wanted, chosen)
     plan = plan_for(case, Decision(Outcome.REPAIRED, _BACK, data, rule=Rule.OWED_LINES), now)
-    # The write takes in nothing else of that version, and discards nothing.
-    decisions = (replace(plan.decisions[0], receipts=receipts()),)
-    return (
-        replace(plan, sighting=replace(plan.sighting, merged=()), decisions=decisions) if plan.data else None
-    )
+    return plan.partial() if plan.data else None
 
 
 def was_tried(facts: NoteFacts, note: File, other: State) -> bool:

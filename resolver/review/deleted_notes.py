@@ -1,14 +1,27 @@
-"""New lines that the drive dropped under a deletion of their note. They come back alone, under their headings."""
+"""New list items that the drive dropped under a deletion of their note. They come back under their headings."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
 from resolver.cases import merger_for
 from resolver.decision import Conflict
 from resolver.facts import Loss, NoteFacts
-from resolver.lines import Lines, lines_of, marks_of, packed, rows_of, text_of
-from resolver.markdown import SECTION, outline
+from resolver.lines import (
+    Lines,
+    Row,
+    bytes_of,
+    joined,
+    lines_of,
+    mark,
+    marks_of,
+    packed,
+    rows_of,
+    text_of,
+    wording,
+)
+from resolver.markdown import HEADING, ITEM, Container, Line, outline
 from resolver.plans import Plan
-from resolver.putting_back import inserted
 from resolver.receipts import Certainty, receipts
 from resolver.records import (
     Origin,
@@ -25,10 +38,11 @@ from resolver.review.books import missing, standing_deletions
 from resolver.review.debts import when_ready
 from resolver.review.verdict import Finding
 from resolver.separate_lines import with_separate_lines
-from resolver.sides import Side, obstacle
+from resolver.sides import Merger, Side, obstacle
 from resolver.steps import Step
 from resolver.structured import syntax_of
 
+_BULLET = re.compile(r"[-*+] ")
 _BACK = "The drive dropped an edit under a deletion of the note, and its new lines are back."
 
 
@@ -39,9 +53,9 @@ def restore(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     deletions = standing_deletions(facts) if owed else []
     for loss, _ in reversed(owed if deletions else []):
         lines = frozenset().union(*(lines for _, lines in owed)) & facts.lines[loss.holder.version]
-        lines = lines.difference(
-            facts.held_elsewhere(lines)
-        )  # A machine with no daemon may have renamed the note.
+        # A machine with no daemon may have renamed the note.
+        lines = lines.difference(facts.held_elsewhere(lines))
+        lines = frozenset(line for line in lines if not facts.account.is_trespass(mark(line)))
         if plan := _plan(facts, deletions[-1], loss.holder, lines, now):
             pace = facts.pace
             # A record may yet show that the note was renamed, or deleted again by someone who had these lines.
@@ -55,18 +69,12 @@ def _plan(facts: NoteFacts, deletion: Step, holder: State, owed: Lines, now: flo
     ancestor = facts.account.common_ancestor(deletion.parents, holder)
     base, edited = (facts.texts(state.version) if state else None for state in (ancestor, holder))
     id = short_id(Outcome.REPAIRED, facts.key, deletion.machine, deletion.time)
-    # Only once, or a writer with no daemon could never be rid of the note.
-    if (
-        base is None
-        or edited is None
-        or obstacle(base, b"", edited)
-        or any(done.id == id for done in facts.resolutions)
-    ):
+    if any(done.id == id for done in facts.resolutions):
+        return None  # Only once, or a writer with no daemon could never be rid of the note.
+    if base is None or edited is None or obstacle(base, b"", edited):
         return None
-    headings = inserted(b"", edited, _headings_over(edited, owed) - owed).lstrip(b"\r\n")
-    conflict = Conflict(merger_for(facts, facts.key), Side(headings), Side(edited), (base,))
-    data = with_separate_lines(conflict, headings, owed)
-    if not (held := lines_of(data)) & owed:
+    data = _what_stands_alone(merger_for(facts, facts.key), base, edited, owed)
+    if not (held := lines_of(data)):
         return None
     # The new note comes from the deleted one, and so it carries the deletion's receipts.
     counted = Receipts(
@@ -88,12 +96,62 @@ def _plan(facts: NoteFacts, deletion: Step, holder: State, owed: Lines, now: flo
     return Plan(facts.key, None, data, sighting, (decision,))
 
 
-def _headings_over(note: bytes, lines: Lines) -> Lines:
-    rows, found = rows_of(note), set[str]()
-    for row, place in zip(rows, outline("\n".join(text_of(note).splitlines())), strict=False):
-        container = place.container if row.line in lines else None
-        while container:
-            if container.kind == SECTION:
-                found.add(rows[container.line].line)
-            container = container.outer
-    return frozenset(found)
+def _what_stands_alone(merger: Merger, base: bytes, edited: bytes, owed: Lines) -> bytes:
+    """A note of the new items that change no deleted line, with their headings."""
+    items = [(item, headings) for item, headings in _plain_items(edited) if item <= owed]
+    if not items:
+        return b""
+    bare = _note_of(edited, (headings - owed for _, headings in items))
+    conflict = Conflict(merger, Side(bare), Side(edited), (base,))
+    separate = lines_of(with_separate_lines(conflict, bare, owed.intersection(chain(*chain(*items)))))
+    return _note_of(edited, (item | headings for item, headings in items if item <= separate))
+
+
+def _note_of(whole: bytes, parts: Iterable[Lines]) -> bytes:
+    """Just these lines of it, with a blank line on each side of a heading."""
+    lines, end = frozenset().union(*parts), "\r\n" if "\r\n" in text_of(whole) else "\n"
+    rows = [row for row in rows_of(whole) if row.line in lines]
+    spaced = rows[:1]
+    for above, row in pairwise(rows):
+        spaced += [Row("", end), row] if "#" in (above.line[0], row.line[0]) else [row]
+    return bytes_of(joined(spaced, end), whole) if spaced else b""
+
+
+def _plain_items(note: bytes) -> list[tuple[Lines, Lines]]:
+    """The lines of each bullet whose list stands directly under a heading, and the headings over it.
+
+    Anything else may lean on the text before it, as a list does on "Never run:".
+    """
+    rows, text = rows_of(note), "".join(f"{line}\n" for line in text_of(note).splitlines())
+    items: list[tuple[set[str], Lines]] = []
+    is_plain, places = True, [] if text.startswith("---") else outline(text)
+    for row, place in zip(rows, places, strict=False):
+        if not row.line:
+            continue
+        first = rows[_outermost(place).line] if place.nesting else row
+        if not place.nesting and place.block == HEADING:
+            is_plain = True
+        elif not (is_plain and _BULLET.match(first.line) and (place.nesting or place.block == ITEM)):
+            is_plain = False
+        elif first is row:
+            items.append(
+                ({row.line}, frozenset(rows[section.line].line for section in _around(place.container)))
+            )
+        else:
+            items[-1][0].add(row.line)
+    # A setext heading has two lines, and one that recurs cannot be told from its twin.
+    return [
+        (frozenset(item), headings)
+        for item, headings in items
+        if all(line.startswith("#") and line == wording(line) for line in headings)
+    ]
+
+
+def _around(container: Container | None) -> Iterator[Container]:
+    while container:
+        yield container
+        container = container.outer
+
+
+def _outermost(place: Line) -> Container:
+    return [container for container in _around(place.container) if container.nesting][-1]

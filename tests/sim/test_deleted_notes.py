@@ -60,14 +60,39 @@ def test_a_new_line_comes_back_alone_under_its_headings(hooked):
             "# Deploy\n\n| a | b |\n| - | - |\n| 1 | 2 |\n| x | y |\n",
         ),
         ("---\nname: deploy\n---\n# Deploy\n", "---\nname: deploy\ntype: project\n---\n# Deploy\n"),
+        ("---\nname: deploy\n---\n# Deploy\n", f"---\nname: deploy\n---\n# Deploy\n\n{BACKUP}\n"),
+        ("# Deploy\n\nDo not ever\n", "# Deploy\n\nDo not ever\nrestart the database by hand.\n"),
+        (
+            "# Deploy\n\nDo not ever\n\n- make clean\n",
+            "# Deploy\n\nDo not ever\n\n- make clean\n- reset the database\n",
+        ),
+        ("# Deploy\n\n```\nmake\n```\n", "# Deploy\n\n```\nmake\n```\n\n```\n# wipe\n- rm -rf cache\n```\n"),
+        ("# Deploy\n\n1. Stop the queue\n", "# Deploy\n\n1. Stop the queue\n2. Empty its spool\n"),
     ],
-    ids=["a new value", "under a lead-in", "a child", "in code", "a row", "a field"],
+    ids=[
+        *("a new value", "under a lead-in", "a child", "in code", "a row", "a field"),
+        *("after frontmatter", "in a sentence", "under prose", "a second block", "a step"),
+    ],
 )
-def test_a_line_that_means_nothing_without_the_deleted_text_is_left_to_a_person(before, after):
+def test_a_line_that_may_lean_on_the_deleted_text_is_left_to_a_person(before, after):
     world = World({NOTE: before})
     drop_under_a_deletion(world, lambda desk: desk.save(desk.open(NOTE), lambda _: after.splitlines()))
     world.settle()
     assert (texts(world), alarms(world)) == ({}, ["overwritten"])
+
+
+def test_an_item_comes_back_with_its_children_and_its_new_heading():
+    world, new = World({NOTE: SECTIONS}), ["", "## Backups", "", BACKUP, "  - and are kept for a month"]
+    drop_under_a_deletion(world, lambda desk: desk.save(desk.open(NOTE), lambda lines: [*lines, *new]))
+    world.settle()
+    assert (texts(world)[NOTE].splitlines(), alarms(world)) == (["# Deploy", *new], [])
+
+
+def test_a_trespass_does_not_bring_the_note_back():
+    world = World({NOTE: SECTIONS})
+    drop_under_a_deletion(world, lambda desk: desk.append(NOTE, BACKUP, by="hermes"))
+    world.settle()
+    assert texts(world) == {}
 
 
 def test_the_new_note_stays_deleted_once_it_is_deleted_again_with_no_daemon():

@@ -12,6 +12,7 @@ from sim.machine import HUMAN
 from sim.oracle import Finding, judge
 from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES, WORKERS
 from sim.world import World
+from syncd.data.tree.files import Drive
 from tests.machines import copy_name
 from tests.sim.test_account import BASE, assert_whole, items
 from tests.sim.test_repairs import FILLER, hand_over, without_receipts
@@ -329,3 +330,32 @@ def test_a_lane_discards_no_rightful_line_along_with_the_trespass():
     world.settle()
     assert BACKUP not in items(world)
     assert sorted(alarms(world)) == ["overwritten", "trespass"]
+
+
+@pytest.mark.parametrize("drive", [Drive.SEADRIVE, Drive.PLACEHOLDERS, Drive.SYNCTHING])
+def test_a_copy_that_a_person_deletes_takes_its_deletions_with_it(drive):
+    world = World(NOTES, drive=drive, daemons=2)
+    desk, laptop, server = world.machines
+    with faults.offline(desk):
+        desk.save(desk.open(NOTE), lambda lines: [line for line in lines if line not in (PORT, WORKERS)])
+        world.wait(20)
+        laptop.change(NOTE, PORT, "- The port is 99")
+        world.wait(60)
+    world.settle()
+    (copy,) = world.copies()
+    server.disk.remove(copy)
+    world.settle()
+    assert items(world) == ["- The port is 99", RETRIES, WORKERS]
+
+
+def test_a_note_that_takes_a_deleted_ones_name_does_not_take_its_deletions():
+    draft = "claude/draft.md"
+    world = World({NOTE: NOTES[NOTE], draft: f"# Draft\n\n{PORT}\n{BACKUP}"})
+    desk = world.machines[0]
+    desk.change(NOTE, PORT, None)
+    world.wait(60)
+    desk.delete(NOTE)
+    world.wait(60)
+    desk.rename(draft, NOTE, by=HUMAN)
+    world.settle()
+    assert items(world) == [PORT, BACKUP]
