@@ -200,6 +200,35 @@ def test_an_edit_outlives_a_deletion_and_follows_a_rename(start):
     assert kinds(fleet) == []
 
 
+def test_a_line_that_is_dropped_under_a_deletion_comes_back_and_a_dropped_deletion_is_made_again(start):
+    deleted, shortened = "projects/deleted.md", "projects/shortened.md"
+    fleet = start({deleted: TEXT, shortened: TEXT.replace("Plan", "Other")})
+
+    def on_desk(desk):
+        add_line(desk, deleted, BACKUP)
+        save(desk, shortened, "# Other\n\n- We retry up to 3\n")
+
+    def on_laptop(laptop):
+        (laptop.tree / deleted).unlink()
+        add_line(laptop, shortened, RELEASE)
+
+    force_drop(fleet, on_desk, on_laptop, 3)
+    fleet.wait_for_notes({deleted: ["# Plan", "", BACKUP], shortened: ["# Other", "", BASE[3], RELEASE]}, 500)
+    fleet.wait_until_still(45)
+    assert kinds(fleet) == []
+
+
+def test_an_undo_on_a_machine_with_no_daemon_is_left_to_a_person(start):
+    fleet = start({NOTE: TEXT})
+    desk, laptop = fleet.machines
+    add_line(desk, NOTE, BACKUP)
+    wait_for(lambda: time.sleep(1) or BACKUP in read(laptop, NOTE), "the line to arrive", 120)
+    laptop.stop()
+    meanwhile(fleet, lambda desk: add_line(desk, NOTE, RELEASE), lambda laptop: save(laptop, NOTE, TEXT))
+    (alert,) = wait_for(lambda: time.sleep(2) or desk.alerts("conflict"), "the alert", 600)
+    assert "in doubt" in alert["message"] and read(desk, NOTE).splitlines() == [*BASE, BACKUP, RELEASE]
+
+
 @pytest.mark.parametrize("how", ["stop", "kill"])
 def test_a_client_that_is_restarted_in_the_middle_of_an_edit_loses_nothing(start, how):
     fleet = start({NOTE: TEXT})
