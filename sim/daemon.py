@@ -232,6 +232,6 @@ class ModelDaemon(Keeper):
         due = self.engine.run_pass()
         now = self._clock.now()
         self._polled, self._interval = self._timeline.now, max(due.scan - now, 0.1)
-        self._pass_in(self._interval if self._unseen else _IDLE)
+        self._pass_in(self._interval if self._unseen or not self.engine.online else _IDLE)
         if due.work is not None:
             self._pass_in(max(due.work - now, 0.01) + 1e-4)

@@ -161,3 +161,14 @@ def test_a_machine_that_joined_late_follows_the_guess_of_one_that_read_more():
 
 def test_a_choice_with_no_receipts_is_not_taken_to_add_every_line_that_it_kept():
     assert account_after(Outcome.RESOLVED, None).adder(mark(RETRIES)) == ""
+
+
+def test_one_failed_look_at_the_tree_does_not_keep_the_daemon_from_the_next_save():
+    world = World(NOTES)
+    desk = world.machines[0]
+    faults.io_error(desk)
+    desk.append(NOTE, BACKUP)
+    world.wait(1)
+    desk.append(NOTE, RELEASE, hooked=False)
+    world.wait(2.5)
+    assert desk.keeper.recall(version_of(desk.text(NOTE).encode()))
