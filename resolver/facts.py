@@ -22,6 +22,7 @@ class Traits:
     drops_edits: bool = True  # It can replace another machine's edit, or delete over it, with no copy.
     cuts_reads: bool = False  # It can show a file with another version's size.
     keeps_mtimes: bool = True  # A file has the same mtime on every machine.
+    shows_drops: bool = False  # A machine can tell when it has dropped another's edit under a save.
     copies_are_edits: bool = False  # It makes no copy of a save that changed nothing.
     most_copies: int | None = None  # It deletes a note's oldest copies beyond this many.
 

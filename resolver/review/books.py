@@ -174,7 +174,12 @@ def was_pulled_under(facts: NoteFacts, holder: State, taker: State) -> bool:
 
 
 def _went_back(facts: NoteFacts, loss: Loss) -> bool:
-    """Whether the note is an earlier file again, mtime and all, as when a backup is put in its place."""
+    """Whether the note may have been taken back to an earlier version, by a backup or by a save."""
+    # A save that seems to change nothing, with no drop under it, may have undone what had only just arrived.
+    if facts.traits.shows_drops and facts.account.may_have_reverted(
+        loss.taker, facts.account.past([loss.holder])
+    ):
+        return not was_pulled_under(facts, loss.holder, loss.taker)
     earlier = facts.lineage.same(loss.taker) in facts.account.past([loss.holder])
     return earlier and not (_was_in_a_copy(facts, loss.holder) or _was_crossed(facts, loss))
 

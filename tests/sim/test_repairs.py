@@ -45,8 +45,8 @@ def test_a_revert_of_a_version_that_no_daemon_saw_arrive_loses_no_line():
     laptop.disk.pull()
     laptop.save(laptop.open(NOTE), lambda _: NOTES[NOTE].splitlines(), hooked=False)
     world.settle()
-    # It looks just like the save below, so the edit comes back. The line that this takes out is listed.
-    assert (items(world), laptop.keeper.listed()) == ([RETRIES, WORKERS, BACKUP], [PORT.encode()])
+    # It differs from the save below only in that no size shows a drop.
+    assert (items(world), alarms(world), desk.keeper.listed()) == (BASE, ["overwritten"], [BACKUP.encode()])
 
 
 @pytest.mark.parametrize("system", list(System))

@@ -8,6 +8,7 @@ reads go past the size (`syncd.data.tree.direct_read`), so a read that disagrees
 import errno
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 from resolver.conflict_names import is_too_long
@@ -29,6 +30,7 @@ _STALE = "SeaDrive gave it the size of another version"
 class SeaDriveClient(SeafileClient):
     def __init__(self, timing: Timing, files: Files, clock: Clock, db: Database, history: History) -> None:
         super().__init__(timing, files, clock, db, history)
+        self.traits = replace(self.traits, shows_drops=True)
         self._unsent: dict[str, None] = {}  # Notes that were written here, and are not yet uploaded.
         self._glanced = -math.inf
         self._stale: dict[str, tuple[Stat, str]] = {}  # What stat shows, and the version that it hides.
