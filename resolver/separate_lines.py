@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from resolver.decision import Conflict
-from resolver.lines import Lines, Row, bytes_of, is_rewording, joined, lines_of, rows_of, text_of
+from resolver.lines import Lines, Row, bytes_of, is_rewording, joined, lines_of, rows_of, text_of, wording
 from resolver.merging import Choice
 from resolver.putting_back import inserted
 from resolver.structured import syntax_of
@@ -93,8 +93,11 @@ def _is_edit(old: str, new: str) -> bool:
 
 
 def _stands_alone(note: bytes) -> Callable[[str], bool]:
-    """A field or a numbered step cannot be put in as it is, since the note may have its key or its number."""
+    """A field or a numbered step cannot be put in as it is, since the note may have its key or its number.
+
+    Nor can a repeat: it may land in another place than its writer's, and a later merge would then keep both.
+    """
     from resolver.merging.frontmatter import split
 
     fields = lines_of(split(text_of(note).replace("\r\n", "\n"))[0].encode(errors="surrogateescape"))
-    return lambda line: line not in fields and not _NUMBERED.match(line)
+    return lambda line: line == wording(line) and line not in fields and not _NUMBERED.match(line)

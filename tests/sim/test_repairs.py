@@ -282,6 +282,12 @@ def test_a_partial_repair_does_not_double_a_line_that_the_dropped_edit_moved():
             [RETRIES, LOGS, RELEASE, "- The port is 99", WORKERS, BACKUP],
             id="a disputed value waits",
         ),
+        pytest.param(
+            [RETRIES, LOGS, RELEASE, "- The port is 99", WORKERS],
+            [RETRIES, LOGS, RELEASE, "- The port is 81", RETRIES, BACKUP, WORKERS],
+            [RETRIES, LOGS, RELEASE, BACKUP, "- The port is 99", WORKERS],
+            id="a repeat beside it waits too",
+        ),
     ],
 )
 def test_a_partial_repair_of_an_edit_that_moved_lines(ours, theirs, repaired):
