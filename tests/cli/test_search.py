@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import subprocess
@@ -9,7 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cli.search import main
+from cli.commands import early
+from cli.search import _SWITCHES, _VALUED, main
 from resolver.contract_text import default_contract
 from syncd.data.search.index import Index
 from syncd.home.folder import Home
@@ -204,3 +206,8 @@ def test_a_search_loads_nothing_heavy_and_writes_nothing():
     assert words[0] == "a.md:1"
     assert not {"typer", "argparse", "dataclasses", "rich", "tomllib", "pathlib"} & set(words)
     assert (os.stat(Home().index).st_mtime_ns, os.listdir(Home().path)) == before
+
+
+def test_the_help_names_just_the_options_that_the_parser_takes():
+    declared = inspect.signature(early.search).parameters.keys() - {"query"}
+    assert {f"--{name}" for name in declared} == {*_SWITCHES, *_VALUED}

@@ -348,25 +348,25 @@ def test_a_dropped_line_does_not_wait_in_a_copy_for_the_trespass_beside_it():
     assert (items(world), len(world.copies())) == ([RELEASE, *BASE, BACKUP], 1)
 
 
-def test_an_agents_write_survives_the_cure_of_a_stale_size_that_lands_on_it():
+def about_to_drop():
     world = World(NOTES)
     desk, laptop, _ = world.machines
     desk.append(NOTE, BACKUP)
     world.wait(1)
     laptop.save(laptop.open(NOTE), lambda lines: [*lines, *FILLER])
     world.wait(1.5)
+    return world, desk, laptop
+
+
+def test_an_agents_write_survives_the_cure_of_a_stale_size_that_lands_on_it():
+    world, desk, laptop = about_to_drop()
     faults.race(laptop, lambda _: laptop.change(NOTE, PORT, RELEASE))
     hand_over(world, desk, laptop)
     assert_whole(world, [RELEASE, RETRIES, WORKERS, BACKUP, *FILLER])
 
 
 def test_a_crash_in_the_cure_of_a_stale_size_does_not_hide_the_drop():
-    world = World(NOTES)
-    desk, laptop, _ = world.machines
-    desk.append(NOTE, BACKUP)
-    world.wait(1)
-    laptop.save(laptop.open(NOTE), lambda lines: [*lines, *FILLER])
-    world.wait(1.5)
+    world, desk, laptop = about_to_drop()
     faults.at_step(laptop, lambda step: step[:3] == ("replace", NOTE, True), 0, faults.crash)
     hand_over(world, desk, laptop)
     assert_whole(world, [*BASE, BACKUP, *FILLER])
