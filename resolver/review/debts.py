@@ -10,7 +10,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from resolver.cases import case_of, draft_of
 from resolver.decision import Conflict, Decision
@@ -60,9 +59,18 @@ def repay(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
 
 
 def recent_versions(facts: NoteFacts) -> list[State]:
-    """Those that have stood here, newest first. Before a deletion the path held another note."""
-    states = (sighting.state for sighting in reversed(facts.log[-_LATELY:]))
-    return list(takewhile(lambda state: state.version, states))
+    """Those that have stood here since the note was last deleted, or taken back to an earlier file. Newest first."""
+    states: list[State] = []
+    for sighting in facts.log[-_LATELY:]:
+        state, write = sighting.state, facts.lineage.write_of(sighting.state)
+        # One of syncd's own writes comes again only if it landed on a hooked one.
+        is_back = (
+            state in states and sighting.replaced != state and not sighting.exact and state != states[-1]
+        )
+        if not state.version or (is_back and not (write and write.sighting.by_syncd)):
+            states = []
+        states += [state] if state.version else []
+    return states[::-1]
 
 
 def _dropped(facts: NoteFacts, note: File) -> list[State]:

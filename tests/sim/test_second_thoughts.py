@@ -359,3 +359,20 @@ def test_a_note_that_takes_a_deleted_ones_name_does_not_take_its_deletions():
     desk.rename(draft, NOTE, by=HUMAN)
     world.settle()
     assert items(world) == [PORT, BACKUP]
+
+
+def test_a_backup_that_is_put_back_and_then_edited_keeps_the_line_that_had_been_deleted():
+    world = World(NOTES)
+    desk = world.machines[0]
+    desk.append(NOTE, BACKUP)
+    backup = desk.disk.files[NOTE]
+    world.wait(60)
+    desk.change(NOTE, PORT, None)
+    world.wait(60)
+    desk.disk.skew = backup.mtime - desk.disk.now()  # As `cp -p` leaves it.
+    desk.undo(NOTE, by=HUMAN)
+    desk.disk.skew = 0.0
+    world.wait(60)
+    desk.append(NOTE, RELEASE)
+    world.settle()
+    assert items(world) == [*BASE, BACKUP, RELEASE]
