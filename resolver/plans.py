@@ -132,9 +132,9 @@ def _receipts(case: Case, decision: Decision) -> Receipts | None:
         unasked = gone & lines_of(case.conflict.bases[0]) if case.has_sure_base else frozenset()
         return receipts(added, sure=gone - unasked, plain=unasked)
     result = lines_of(decision.note or case.conflict.note.data)
-    kept = rewritten(frozenset(line for line in gone if line == wording(line)), added) | (
-        gave_way(gone, result) if gone else frozenset()
-    )
+    composed = added - lines_of(case.conflict.note.data) - lines_of(case.conflict.copy.data)
+    kept = rewritten(frozenset(line for line in gone if line == wording(line)), composed)
+    kept |= gave_way(gone, result) if gone else frozenset()
     return receipts(added, sure=kept, plain=gone - kept)
 
 
