@@ -9,7 +9,17 @@ from resolver.decision import Decision
 from resolver.facts import File
 from resolver.lines import Lines, lines_of, mark, rewritten, wording
 from resolver.receipts import receipts
-from resolver.records import Origin, Outcome, Receipts, Resolution, Sighting, State, short_id, version_of
+from resolver.records import (
+    Origin,
+    Outcome,
+    Receipts,
+    Resolution,
+    Rule,
+    Sighting,
+    State,
+    short_id,
+    version_of,
+)
 from resolver.structured import is_json
 from resolver.tree_files import SET_ASIDE
 
@@ -131,6 +141,8 @@ def _receipts(case: Case, decision: Decision) -> Receipts | None:
         # A person is not asked about what the base says was deleted, and the base can be a guess.
         unasked = gone & lines_of(case.conflict.bases[0]) if case.has_sure_base else frozenset()
         return receipts(added, sure=gone - unasked, plain=unasked)
+    if decision.rule is Rule.TORN_WRITE:
+        return receipts(added, plain=gone)  # That a line is a stump is a guess.
     result = lines_of(decision.note or case.conflict.note.data)
     composed = added - lines_of(case.conflict.note.data) - lines_of(case.conflict.copy.data)
     kept = rewritten(frozenset(line for line in gone if line == wording(line)), composed)

@@ -18,6 +18,8 @@ def mended(whole: bytes, size: int, saved: bytes) -> bytes | None:
         # An append writes over the hidden text, and leaves whatever lies beyond its own last line.
         ends = (at + 1 for at, byte in enumerate(added) if byte == ord("\n"))
         added = added[: next((end for end in ends if whole.startswith(added[end:], size + end)), len(added))]
+    if not (starts_a_block(saved, size) or _ends_in_a_word(whole[:size])):
+        return None  # Two writers' items start alike, and may part at this byte by chance.
     if any(map(is_distinctive, lines_of(added) & lines_of(whole))):
         return None  # It is hidden text of some other version, and would stand twice.
     meant = whole + (b"" if whole.endswith(b"\n") else b"\n") + added.lstrip(b"\r\n")
@@ -27,15 +29,25 @@ def mended(whole: bytes, size: int, saved: bytes) -> bytes | None:
     return meant if stumps or (broken and not _is_an_edit(whole, size, saved)) else None
 
 
+def starts_a_block(saved: bytes, size: int) -> bool:
+    return _BLOCK_START.match(saved, size) is not None
+
+
 def parts_at(whole: bytes, size: int, saved: bytes, before: bytes) -> bool:
     """Whether the two are alike up to byte `size`, inside a line, where only `saved` starts an item or a heading.
 
     `before` is what the save replaced. Unless the shared text is new to that, someone has just typed on at its end.
     """
     is_mid_line = 0 < size < min(len(whole), len(saved)) and whole[size - 1 : size] != b"\n"
-    starts_anew = _BLOCK_START.match(saved, size) and not _BLOCK_START.match(whole, size)
+    starts_anew = starts_a_block(saved, size) and not starts_a_block(whole, size)
     is_new = not before.startswith(saved[: max(size - _NO_CHANCE, 0)])
-    return bool(is_mid_line and starts_anew and is_new and saved[:size] == whole[:size])
+    return is_mid_line and starts_anew and is_new and saved[:size] == whole[:size]
+
+
+def _ends_in_a_word(start: bytes) -> bool:
+    """Whether its last line is empty, or has more than indentation and markers."""
+    stump = start.rpartition(b"\n")[2]
+    return not stump or bool(stump.strip(b" \t-*+>#[]xX.)0123456789"))
 
 
 def _is_an_edit(whole: bytes, size: int, saved: bytes) -> bool:

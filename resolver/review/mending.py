@@ -48,7 +48,8 @@ def _torn_by_taker(facts: NoteFacts, loss: Loss) -> Iterator[tuple[bytes, bytes]
         shown = facts.texts(replaced.version) or b""
         sizes = [drop.size for drop in facts.drops if drop.under == replaced]
         # But text that is added to all of that version may as well have been added before the pull.
-        sizes += [] if whole.startswith(shown) and len(saved) != len(whole) else [len(shown)]
+        may_be_earlier = whole.startswith(shown) and len(saved) != len(whole)
+        sizes += [len(shown)] if torn.starts_a_block(saved, len(shown)) and not may_be_earlier else []
         for meant in filter(None, (torn.mended(whole, size, saved) for size in sizes)):
             yield saved, meant
 

@@ -134,6 +134,7 @@ def test_an_append_to_a_version_that_no_daemon_had_read_there_is_mended(first, p
         world.wait(4)
     world.settle()
     assert (items(world), world.copies()) == (sorted([*BASE, BACKUP, RELEASE, MINE]), [])
+    assert torn[-1].encode() in desk.keeper.listed()  # That it was a stump is only a guess.
 
 
 @pytest.mark.parametrize(
@@ -180,3 +181,38 @@ def test_mending_an_append_doubles_none_of_the_text_that_it_left_standing():
     grown = before + b"- Backups run at two every night\n"
     assert mended(grown, size, saved) == grown + appended
     assert mended(grown.replace(b"team\n", b"team\n- Ask\n"), size, saved) is None
+
+
+@pytest.mark.parametrize("marker", [b"-", b"- ", b"  - ", b"1.", b"- [ ] ", b"## "])
+def test_two_new_lines_that_share_only_a_marker_are_no_torn_append(marker):
+    start = b"# Plan\n\n- Ship in March\n" + marker
+    space = b"" if marker.endswith(b" ") else b" "
+    assert (
+        mended(start + space + b"Measure the logs\n", len(start), start + space + b"Agree on a budget\n")
+        is None
+    )
+
+
+def test_an_item_that_lands_just_after_a_marker_is_still_mended():
+    whole = b"# Plan\n\n- Measure the logs\n"
+    assert (
+        mended(whole, 9, b"# Plan\n\n-- Agree on a budget by June\n")
+        == whole + b"- Agree on a budget by June\n"
+    )
+
+
+def test_two_new_lines_that_part_at_an_earlier_versions_size_both_stay_whole():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    theirs, ours = "- Measured: the logs grow daily", "- Measured: nobody reads a weekly report"
+    desk.save(desk.open(NOTE), adding("- Rehearse."), hooked=False)  # As long as the start that they share.
+    world.settle()
+    buffer = laptop.open(NOTE)
+    with faults.delayed(laptop, NOTE):
+        desk.save(desk.open(NOTE), lambda lines: [*lines[:-1], theirs], hooked=False)
+        world.wait(70)
+    laptop.disk.pull()
+    laptop.save(buffer, lambda lines: [*lines[:-1], ours], hooked=False)
+    world.settle()
+    held = {line for path in (NOTE, *world.copies()) for line in desk.text(path).splitlines()[2:]}
+    assert held == {*BASE, theirs, ours}
