@@ -26,6 +26,7 @@ from syncd.engine.agenda import Agenda
 from syncd.engine.indexing import Indexer
 from syncd.engine.intents import Intents
 from syncd.engine.inventory import Inventory
+from syncd.engine.moves import Moves
 from syncd.engine.origins import Origins
 from syncd.engine.rotation import Rotation
 from syncd.engine.rules import Rules
@@ -55,10 +56,8 @@ class Observer:
     alerts: ScanAlerts
 
     def __post_init__(self) -> None:
-        self._rotation, self.origins = (
-            Rotation(self.history, self.client),
-            Origins(self.client),
-        )
+        self._rotation, self.origins = Rotation(self.history, self.client), Origins(self.client)
+        self._moves = Moves(self.db, self.history, self.journal)
         self.scanner = self._new_scanner()
         self.next_scan = self._last_scan = -math.inf
         self._watching, self._gap_until = False, math.inf
@@ -223,7 +222,7 @@ class Observer:
 
     def _found(self, found: Found) -> None:
         path, now, key = found.path, self.clock.now(), note_key(found.path)
-        before, role = self.history.entry(path), self.role(path)
+        before, role = self._still_there(found), self.role(path)
         if before and found.data is None and (before.stat, before.role) == (found.stat, role):
             return  # The history may have supplied what cannot be read.
         entry = Entry(path, role, found.version, found.stat, now, found.racy)
@@ -251,6 +250,17 @@ class Observer:
         if before is None and (twin := self.inventory.twin(path)):
             self.scanner.doubt(twin.path)  # It has become a copy.
         self.agenda.touch(key)
+
+    def _still_there(self, found: Found) -> Entry | None:
+        """What the path held, unless that was renamed. Another's edit can take its place before it is missed."""
+        before = self.history.entry(found.path)
+        if before is None or not self._moves.has_moved(before):
+            return before
+        if before.version == found.version:
+            self._moves.take_target(before)
+            return before
+        self._gone(Gone(found.path, found.blind))
+        return None
 
     def _copy_found(self, key: str, entry: Entry, before: Entry | None, found: Found) -> None:
         self.doubt_note(key)
@@ -284,7 +294,8 @@ class Observer:
         )
         if sighting.replaced is None:
             born = not (sighting.gap or found.blind)
-            sighting = replace(sighting, moved=self._renamed_from(entry), born=born)
+            moved = self._moves.source_of(entry, self.scanner.missing(), self.origins.heard())
+            sighting = replace(sighting, moved=moved, born=born)
         else:
             sighting = replace(sighting, reverses=self.saves.reverses(key, entry.state, sighting.replaced))
         if sighting.origin is Origin.HERE and not sighting.moved:
@@ -318,14 +329,6 @@ class Observer:
         )
         self.client.written(entry, None if ours else before)
 
-    def _renamed_from(self, entry: Entry) -> str:
-        for path in self.scanner.missing():
-            old = self.history.entry(path)
-            if old and old.role is not Role.COPY and old.state == entry.state and entry.stat.size:
-                self.db.set_fact(f"moved {path}", note_key(entry.path))
-                return note_key(path)
-        return ""
-
     def _gone(self, gone: Gone) -> None:
         path, now, key = gone.path, self.clock.now(), note_key(gone.path)
         before = self.history.entry(path)
@@ -337,7 +340,7 @@ class Observer:
         elif twin := self.inventory.twin(path):
             self.scanner.doubt(twin.path)  # The note lives on under that spelling.
         elif self._contract.keeps(path) and not is_settings(path) and before.version and not gone.unwanted:
-            moved, origin = self.db.take_fact(f"moved {path}"), self.origins.of(path, gone.blind, None)
+            moved, origin = self._moves.take_target(before), self.origins.of(path, gone.blind, None)
             counted = (
                 self.saves.receipts(key, before.state, None, "")
                 if origin is Origin.HERE and not moved
