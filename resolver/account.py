@@ -139,6 +139,10 @@ class Account:
         """Whether a step that led to these, and that is not among the `known`, lacks its receipts."""
         return not self.past(states).difference(known) <= self._counted_states
 
+    def is_in_doubt(self, states: Collection[State], known: Collection[State]) -> bool:
+        """Whether lines may have come or gone with no record, on the way from the `known` versions to these."""
+        return self.is_dark(states, known) or any(self.may_have_reverted(state, known) for state in states)
+
     def may_have_reverted(self, state: State, known: Collection[State]) -> bool:
         """Whether a save on the way here seems to change nothing. It may have taken back what had just arrived."""
         unchanged = (self._steps.by_state.get(resave) for resave in self._lineage.resaves.difference(known))
@@ -148,6 +152,10 @@ class Account:
             filter(None, map(self._steps.by_state.get, self.past([state]).difference(known))) if forks else ()
         )
         return any(not step.exact and not forks.isdisjoint(step.parents) for step in steps)
+
+    def passed_round(self, state: State) -> frozenset[State]:
+        """The versions before it that a second machine has had at the note's path, and all before those."""
+        return self.past(sorted(self._lineage.delivered & self.past([state]) - {self._lineage.same(state)}))
 
     def never_reached(self, mark: bytes, state: State, known: Collection[State]) -> bool:
         """Whether the records show that no version on the way to `state` had the line, whatever else they did."""

@@ -199,9 +199,10 @@ class Lineage:
                     for placed in at_path
                     if self._mtimes_travel and placed.time < sighting.time - _PULL
                 }
-                # Nor is one that was written long after it: the merge of the copy can have its bytes.
+                # Nor is one that was written long after it, or from it: the merge of the copy can have its bytes.
                 late = max(sighting.time, sighting.state.mtime) + _PULL
                 gone |= {other for other in known if self._mtimes_travel and other.mtime > late}
+                gone |= {other for other, parents in self._parents.items() if sighting.state in parents}
                 heads = [
                     other for other in known if other.version == sighting.state.version and other not in gone
                 ]
@@ -307,6 +308,16 @@ class Lineage:
         """The sighting that says most about who wrote this."""
         state = self.same(state)
         return self.writes.get(state) or self._best_told.get(state)
+
+    @cached_property
+    def delivered(self) -> set[State]:
+        """The versions that have stood at the note's path on a machine other than their writer's."""
+        found = {self.same(seen.state) for seen in self.log if seen.origin is Origin.ARRIVED}
+        for machine, sighting, _ in self.seen:
+            write = self.write_of(sighting.replaced) if sighting.replaced and not sighting.copy else None
+            if write and write.machine != machine:
+                found.add(self.same(write.sighting.state))
+        return found
 
     @cached_property
     def resaves(self) -> set[State]:

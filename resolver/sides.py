@@ -40,7 +40,8 @@ class Side:
 
     @property
     def unsigned(self) -> bool:
-        return all(write.evidence is not Evidence.SIGNED for write in self.writes)
+        """False if only syncd has written on this side, as it passes on what others have signed."""
+        return bool(self.writes) and all(write.evidence is not Evidence.SIGNED for write in self.writes)
 
     @property
     def holds_trespass(self) -> bool:

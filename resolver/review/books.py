@@ -4,8 +4,9 @@ It is checked by subtraction, so it holds however the line went. What has been r
 what the note and its copies hold now, is a *loss*, and the account says how certain it is that it was meant.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from resolver.facts import Books, Loss, NoteFacts
 from resolver.lineage import has_crossed, was_read
@@ -95,7 +96,7 @@ def _graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
         if removal := facts.account.removal(line, standing):
             certainty, step = removal
             seen = facts.account.past(step.parents)
-            if is_in_doubt(facts, [loss.holder], seen):
+            if facts.account.is_in_doubt([loss.holder], seen):
                 certainty = min(certainty, Certainty.GUESSED)  # It may have been written again, unrecorded.
             cause = short_id(step.state, step.time) if step.machine else ""
             if cause or unexplained.certainty is not Certainty.GUESSED:
@@ -131,29 +132,28 @@ def _without_receipt(facts: NoteFacts, loss: Loss) -> Certainty:
 
 def _with_its_note(facts: NoteFacts, loss: Loss) -> Certainty:
     """How a line went that no deletion of its note names. An edit outlives a deletion, unless the drive drops it."""
-    account, standing, write = facts.account, standing_deletions(facts), facts.lineage.write_of(loss.holder)
+    account, write = facts.account, facts.lineage.write_of(loss.holder)
+    # Another edit may have brought the note back since. One that syncd made of a few lines can take no others.
+    is_remade = any(done.outcome is Outcome.REPAIRED and not done.before for done in facts.resolutions)
+    standing = standing_deletions(facts, math.inf if is_remade else loss.time)
     in_flight = write is not None and abs(loss.time - write.sighting.time) < _IN_FLIGHT
     # An older one may have been outlived long ago, and the note deleted again on a machine with no daemon.
     recent = [step for step in account.deletions if step.time > loss.time - _FRESH]
     if not (facts.traits.drops_edits and (in_flight or recent or standing)):
         return Certainty.SUSPECT if _was_in_a_copy(facts, loss.holder) else Certainty.GUESSED
     known = account.past([loss.holder])
-    is_dark = any(step.dark or is_in_doubt(facts, step.parents, known) for step in standing)
+    is_dark = any(step.dark or account.is_in_doubt(step.parents, known) for step in standing)
     return Certainty.SUSPECT if is_dark or set(recent).isdisjoint(standing) else Certainty.NONE
 
 
-def is_in_doubt(facts: NoteFacts, states: Collection[State], known: Collection[State]) -> bool:
-    """Whether lines may have come or gone with no record, on the way from the `known` versions to these."""
-    account = facts.account
-    return account.is_dark(states, known) or any(account.may_have_reverted(state, known) for state in states)
-
-
-def standing_deletions(facts: NoteFacts) -> list[Step]:
-    """The deletions of the whole note since which neither their machine nor this one has seen it."""
+def standing_deletions(facts: NoteFacts, until: float = math.inf) -> list[Step]:
+    """The deletions of the whole note since which neither their machine nor this one had seen it by then."""
     standing: dict[str, float] = {}
     for machine, sighting, local in facts.lineage.seen:
         if sighting.path != facts.key or sighting.copy:
             continue
+        if local and sighting.state.version and sighting.time > until:
+            break
         if sighting.state.version:
             standing = {other: time for other, time in standing.items() if not local and other != machine}
         elif sighting.origin is Origin.HERE:
@@ -181,12 +181,21 @@ def _went_back(facts: NoteFacts, loss: Loss) -> bool:
     ):
         return not was_pulled_under(facts, loss.holder, loss.taker)
     earlier = facts.lineage.same(loss.taker) in facts.account.past([loss.holder])
-    return earlier and not (_was_in_a_copy(facts, loss.holder) or _was_crossed(facts, loss))
+    if not earlier or _was_renamed(facts, loss.taker):
+        return False
+    return not (_was_in_a_copy(facts, loss.holder) or was_crossed(facts, loss.taker, loss.holder))
 
 
-def _was_crossed(facts: NoteFacts, loss: Loss) -> bool:
+def _was_renamed(facts: NoteFacts, state: State) -> bool:
+    """Whether this version left the note's path by a rename. The drive can drop a later edit under that."""
+    return any(
+        sighting.moved == facts.key and sighting.state == state for _, sighting, _ in facts.lineage.seen
+    )
+
+
+def was_crossed(facts: NoteFacts, taker: State, holder: State) -> bool:
     """Whether syncd wrote the taker just as the holder was written, and so over it."""
-    ours, theirs = map(facts.lineage.write_of, (loss.taker, loss.holder))
+    ours, theirs = map(facts.lineage.write_of, (taker, holder))
     if ours is None or theirs is None or ours.machine != theirs.machine:
         return False
     return has_crossed(ours.sighting, theirs.sighting)

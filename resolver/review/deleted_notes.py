@@ -60,9 +60,16 @@ def restore(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
             pace = facts.pace
             # A record may yet show that the note was renamed, or deleted again by someone who had these lines.
             ready = pace.start_of_wait(loss.time, now) + max(pace.records_wait, pace.winner_wait)
-            ready += pace.before_my_turn("")  # Several may be owed lines, and only one is to make the note.
+            ready += pace.before_my_turn(_last_writer(facts, loss.holder))
             return when_ready(facts, ready, now) or Finding(plan)
     return Finding()
+
+
+def _last_writer(facts: NoteFacts, holder: State) -> str:
+    """Several machines may be owed lines, and only one is to make the note. This one has read most of them."""
+    past, writes = facts.account.past, facts.lineage.writes
+    later = [state for state in writes if facts.lineage.same(holder) in past([state])]
+    return writes[max(later, key=lambda state: (len(past([state])), state))].machine if later else ""
 
 
 def _plan(facts: NoteFacts, deletion: Step, holder: State, owed: Lines, now: float) -> Plan | None:

@@ -9,7 +9,7 @@ from resolver.facts import File, Loss, NoteFacts
 from resolver.lines import Lines, mark, recurring_in, without, wording
 from resolver.plans import Plan, plan_for
 from resolver.records import Outcome, Rule, State
-from resolver.review.books import is_in_doubt, is_owing, was_taken_in
+from resolver.review.books import is_owing, was_crossed, was_taken_in
 from resolver.review.debts import my_turn, recent_versions, was_tried, when_ready
 from resolver.review.verdict import Finding
 from resolver.steps import Step
@@ -20,7 +20,7 @@ _AGAIN = "The drive dropped a deletion without making a conflict copy, and it is
 
 def redo(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     note = facts.note
-    if not (note and note.version and facts.traits.drops_edits) or facts.copies:
+    if not (note and note.version and facts.traits.drops_edits):
         return Finding()
     for step, lines in () if is_owing(losses) or syntax_of(facts.key) else _undone(facts, note):
         lacking = _last_without(facts, step, lines)
@@ -31,6 +31,7 @@ def redo(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
         ):
             # A record may yet show that a person chose the version that has the lines.
             ready = my_turn(facts, note, note.seen, step.machine, now) + facts.pace.records_wait
+            ready += facts.pace.all_turns if facts.copies else 0.0
             return when_ready(facts, ready, now) or Finding(plan)
     return Finding()
 
@@ -43,9 +44,11 @@ def _undone(facts: NoteFacts, note: File) -> Iterator[tuple[Step, Lines]]:
         if removal := account.standing_removal(mark(line)):
             found[removal.step].add(line)
     recurring, discarded = (recurring_in(held), _discarded_copies(facts)) if found else (set(), [])
+    pending = account.past(copy.state for copy in facts.copies) if found else ()
     for step in sorted(found, key=lambda step: (step.time, step.machine)):
-        # Whoever discards a copy discards its deletions too.
-        if all(found[step] <= copy for copy in discarded) and recurring.isdisjoint(map(wording, found[step])):
+        # A copy's deletions are settled with it, and whoever discards it discards them too.
+        is_free = step.state not in pending and all(found[step] <= copy for copy in discarded)
+        if is_free and recurring.isdisjoint(map(wording, found[step])):
             yield step, frozenset(found[step])
 
 
@@ -63,9 +66,9 @@ def _last_without(facts: NoteFacts, step: Step, lines: Lines) -> State | None:
 def _is_beyond_doubt(facts: NoteFacts, note: File, step: Step, lacking: State) -> bool:
     """Whether every write since is on record, and what the removed lines gave way to is accounted for."""
     account, known = facts.account, facts.account.past([lacking])
-    if facts.lineage.same(note.state) in known:
+    if facts.lineage.same(note.state) in known and not was_crossed(facts, note.state, lacking):
         return False  # It is an earlier file again, as when a backup is put back.
-    if is_in_doubt(facts, [note.state], known):
+    if account.is_in_doubt([note.state], known):
         return False
     return all(line in facts.present_marks or account.removal(line) for line in step.added)
 

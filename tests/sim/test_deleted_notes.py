@@ -4,12 +4,16 @@ import errno
 
 import pytest
 
+from resolver.decision import Conflict, decide
+from resolver.records import Evidence, Outcome
+from resolver.sides import Merger, Side, Write
 from sim import faults
 from sim.drives.disk import failure
 from sim.machine import HUMAN
 from sim.oracle import judge
 from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE
 from sim.world import World
+from tests.sim.test_account import BASE, assert_whole
 from tests.sim.test_repairs import hand_over
 from tests.sim.test_scenarios import alarms
 
@@ -173,3 +177,39 @@ def test_nor_does_one_that_could_not_read_the_note():
     laptop.files.traps.clear()
     world.settle()
     assert NOTE not in texts(world)
+
+
+def test_a_dropped_line_goes_into_the_note_that_another_edit_has_brought_back():
+    world = World(NOTES)
+    server = world.machines[2]
+    with faults.offline(server):
+        server.append(NOTE, RELEASE)
+        drop_under_a_deletion(world, lambda desk: desk.append(NOTE, BACKUP))
+        world.wait(50)
+    assert_whole(world, [*BASE, BACKUP, RELEASE])
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 2), (2, 0)])
+def test_the_machine_that_wrote_last_makes_the_note_as_it_has_every_line(first, last):
+    world = World(NOTES)
+    first, laptop, last = world.machines[first], world.machines[1], world.machines[last]
+    with faults.delayed(laptop, NOTE), faults.delayed(first, NOTE):
+        first.append(NOTE, BACKUP)
+        hand_over(world, first, last)
+        last.append(NOTE, RELEASE)
+        laptop.delete(NOTE)
+        laptop.disk.withheld = ()
+        hand_over(world, last, laptop)
+        world.wait(10)
+    world.settle()
+    assert (texts(world)[NOTE].splitlines()[2:], alarms(world)) == ([BACKUP, RELEASE], [])
+
+
+def test_a_signed_edit_does_not_undo_the_deletion_that_a_remade_note_carries():
+    remade, edited = (
+        b"# Deploy\n\n- Backups run at 02:00\n",
+        b"# Deploy\n\n- The port is 81\n- We retry up to 3\n",
+    )
+    base = edited.replace(b"81", b"80")
+    conflict = Conflict(Merger(NOTE), Side(remade, ()), Side(edited, (Write(Evidence.SIGNED),)), (base,))
+    assert decide(conflict).outcome is Outcome.FLAGGED

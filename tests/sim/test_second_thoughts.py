@@ -376,3 +376,16 @@ def test_a_backup_that_is_put_back_and_then_edited_keeps_the_line_that_had_been_
     desk.append(NOTE, RELEASE)
     world.settle()
     assert items(world) == [*BASE, BACKUP, RELEASE]
+
+
+def test_an_agents_deletion_that_syncd_wrote_over_does_not_wait_for_a_conflict_about_another_line():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    desk.change(NOTE, WORKERS, "- Worker count: 5")
+    world.wait(1)
+    laptop.change(NOTE, WORKERS, "- Worker count: 60")
+    world.wait(1.5)
+    faults.race(laptop, lambda _: laptop.change(NOTE, PORT, None))  # Just as its stale size is cured.
+    hand_over(world, desk, laptop)
+    world.settle()
+    assert (items(world), len(world.copies())) == ([RETRIES, "- Worker count: 60"], 1)
