@@ -32,13 +32,15 @@ def bases_of(
     texts: Texts,
     *,
     discarded: Collection[str] = (),
+    doubted: Collection[str] = (),
     repair: bool = False,
     by_line: bool = True,
 ) -> tuple[bytes, ...]:
     """One base, or two where a guess could go either way, or none if the sides' past is not known.
 
-    `discarded` are lines to leave out in any case. A `repair` takes a line out of the note only on a record,
-    because guesses differ between machines. A file that is not merged `by_line` would not parse if it were patched.
+    `discarded` are lines to leave out in any case, and `doubted` ones may have been deleted with no trace. A `repair`
+    takes a line out of the note only on a record, because guesses differ between machines. A file that is not merged
+    `by_line` would not parse if it were patched.
     """
     held, other = map(lines_of, sides)
     ancestor = account.common_ancestor(ours, theirs)
@@ -68,17 +70,17 @@ def bases_of(
         }
     elif not account.is_dark([theirs], account.past(ours)):
         removals |= _removed_elsewhere(account, other - held - removals.keys(), theirs)
-    return _bases(start, sides, removals, (held ^ other).intersection(discarded), repair=repair)
-
-
-def _bases(
-    start: bytes, sides: tuple[bytes, bytes], removals: dict[str, Removal], discarded: Lines, *, repair: bool
-) -> tuple[bytes, ...]:
-    """`start` patched for the removals: without the doubtful ones, if that is a choice, and with them."""
     doubtful = {
         line for line, item in removals.items() if item.step.dark and item.certainty is Certainty.SUSPECT
     }
-    removed = frozenset(removals.keys() - doubtful) | discarded
+    removed = frozenset(removals.keys() - doubtful) | (held ^ other).intersection(discarded)
+    return _bases(start, sides, removed, doubtful.union(doubted) - removed, repair=repair)
+
+
+def _bases(
+    start: bytes, sides: tuple[bytes, bytes], removed: Lines, doubtful: set[str], *, repair: bool
+) -> tuple[bytes, ...]:
+    """`start` patched for the removals: without the doubtful ones, if that is a choice, and with them."""
     choices = [removed, removed | doubtful] if doubtful and not repair else [removed | doubtful]
     return tuple(_patched(start, sides, choice) for choice in choices)
 

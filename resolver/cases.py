@@ -14,6 +14,7 @@ from resolver.decision import Conflict, Decision, decide
 from resolver.encoding import decode
 from resolver.facts import File, NoteFacts
 from resolver.lineage import Lineage
+from resolver.lines import lines_of, mark
 from resolver.merging import Merge
 from resolver.records import Evidence, Origin, Outcome, Resolution, Rule, State, short_id
 from resolver.sides import Merger, Side, Write, damage
@@ -172,6 +173,7 @@ def _bases(
     bases = bases_of(
         *(facts.account, ours, other, sides, facts.texts),
         discarded=discarded,
+        doubted=_may_be_deleted(facts, ours, other, sides[0]) if owed is None else (),
         repair=owed is not None,
         by_line=not syntax_of(key),
     )
@@ -180,6 +182,25 @@ def _bases(
     # An old version that has been saved anew, with no record, is an undo or a stale buffer. Either could be meant.
     is_known = facts.lineage.write_of(other) or facts.lineage.same(other) in facts.account.past(ours)
     return bases if is_known else sides[::-1]
+
+
+def _may_be_deleted(facts: NoteFacts, ours: Sequence[State], copy: State, note: bytes) -> set[str]:
+    """The copy's lines that were in the server's note before, and have left it with no record of a drop.
+
+    The server has one version at a time, so the note comes from that one, however like an older one it is.
+    """
+    account, known = facts.account, facts.account.past([copy])
+    if not (facts.traits.copies_are_edits and account.is_in_doubt(ours[:1], known)):
+        return set()
+    since = account.past(ours[:1]) - known
+    if any(facts.lineage.same(drop.under) in since for drop in facts.drops):
+        return set()
+    earlier = account.passed_round(copy) - account.past(ours)
+    return {
+        line
+        for line in facts.lines[copy.version] - lines_of(note)
+        if account.was_added_in(mark(line), earlier)
+    }
 
 
 def _is_in_human_lane(facts: NoteFacts, key: str) -> bool:

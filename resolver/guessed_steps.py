@@ -1,9 +1,19 @@
 """A write with no receipts is *guessed*: it is taken for an edit of the nearest version read here before it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
 
 from resolver.lineage import Lineage
-from resolver.lines import Lines, LineSets, distance, is_distinctive, likeliest_source, marks_of, reworded
+from resolver.lines import (
+    Lines,
+    LineSets,
+    distance,
+    is_commonplace,
+    is_distinctive,
+    likeliest_source,
+    marks_of,
+    reworded,
+)
 from resolver.receipts import Certainty
 from resolver.records import Origin, State
 from resolver.steps import Step, Steps
@@ -67,7 +77,9 @@ class Guesser:
         seen = self._writers_of(new - old, hole)
         beside = list(steps.of(steps.past(seen) - steps.past([source])))
         # A line can also come and go between the two texts.
-        for step in [*filter(None, map(guessed.get, self._lineage.since(hole, [source]))), *beside]:
+        between = self._lineage.since(hole, [source])
+        recorded = steps.of(set(between) - steps.past([source]))
+        for step in [*filter(None, map(guessed.get, between)), *recorded, *beside]:
             removed = dict.fromkeys(step.added - marks_of(new), Certainty.GUESSED) | removed
         # What the other steps on the way have done is on record.
         others = [*steps.of(self._lineage.since(heir, [source])), *beside]
@@ -97,7 +109,7 @@ class Guesser:
     def _fork(self, source: State, heir: State) -> frozenset[State]:
         """The source, unless a copy lacks an edit before it whose parent never came here. Then that parent."""
         old, new = self._lines[source.version], self._lines[heir.version]
-        kept = marks_of(filter(is_distinctive, new - old)) if self._is_copy(heir) else frozenset()
+        kept = marks_of(filterfalse(is_commonplace, new - old)) if self._is_copy(heir) else frozenset()
         missed = [
             step
             for step in self._steps.of(self._steps.past([source]) if kept else ())

@@ -1,5 +1,7 @@
 """Versions that a writer had and a daemon never read: before it was installed, while it was away, between two looks."""
 
+import pytest
+
 from resolver.account import Account
 from resolver.lineage import Lineage, Seen
 from resolver.lines import LineSets, mark
@@ -8,10 +10,11 @@ from resolver.records import Origin, Outcome, Resolution, Sighting, State, versi
 from sim import faults
 from sim.machine import HUMAN
 from sim.oracle import Finding, judge
-from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES, WORKERS
+from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, OTHER, PORT, RELEASE, RETRIES, WORKERS
 from sim.world import World
 from tests.sim.test_account import BASE, assert_whole, items
-from tests.sim.test_repairs import FILLER, hand_over
+from tests.sim.test_repairs import FILLER, hand_over, without_receipts
+from tests.sim.test_second_thoughts import rewrites
 
 
 def adding(*new):
@@ -78,15 +81,16 @@ def test_an_offline_machines_first_save_brings_back_no_line_that_its_last_one_de
     assert BACKUP not in items(world) and FILLER[0] in items(world)
 
 
-def test_a_copy_of_a_version_that_never_came_does_not_undo_the_edit_after_it():
+@pytest.mark.parametrize("deleted", ["- The cache is flushed on the hour", "- Cache flush: hourly"])
+def test_a_copy_of_a_version_that_never_came_does_not_undo_the_edit_after_it(deleted):
     world = World(NOTES, daemons=2)
     desk, laptop, server = world.machines
     with faults.asleep(desk):
-        laptop.save(laptop.open(NOTE), adding(*FILLER, "- The cache is flushed on the hour"))
+        laptop.save(laptop.open(NOTE), adding(*FILLER, deleted))
         hand_over(world, laptop, server)
         server.open(NOTE)
         with faults.delayed(server, NOTE):
-            laptop.change(NOTE, "- The cache is flushed on the hour", LOGS)
+            laptop.change(NOTE, deleted, LOGS)
             world.wait(60)
             server.disk.online = False
     with faults.asleep(laptop):
@@ -172,3 +176,58 @@ def test_one_failed_look_at_the_tree_does_not_keep_the_daemon_from_the_next_save
     desk.append(NOTE, RELEASE, hooked=False)
     world.wait(2.5)
     assert desk.keeper.recall(version_of(desk.text(NOTE).encode()))
+
+
+def test_a_copy_is_not_taken_for_its_own_merge_by_a_machine_whose_clock_is_ahead():
+    world = World(NOTES, daemons=2)
+    desk, laptop, server = world.machines
+    laptop.disk.skew = 7200
+    server.open(NOTE)
+    with faults.offline(server):
+        desk.change(NOTE, PORT, None)
+        server.save(server.open(NOTE), lambda lines: [*lines[:2], WORKERS], by=HUMAN)
+        world.wait(60)
+    world.settle()
+    assert (items(world), world.copies()) == ([WORKERS], [])
+
+
+def test_a_line_that_came_and_went_on_version_1_is_not_owed():
+    world = World(NOTES)
+    desk, laptop, server = world.machines
+    without_receipts(laptop)
+    with faults.delayed(desk, NOTE):
+        server.append(NOTE, BACKUP)
+        world.wait(60)
+        laptop.disk.online = False
+        server.append(NOTE, RELEASE)
+        world.wait(20)
+    laptop.append(OTHER, "- Hire a designer")
+    world.wait(20)
+    laptop.append(NOTE, LOGS)
+    world.wait(20)
+    laptop.change(NOTE, BACKUP, None)
+    world.wait(20)
+    laptop.disk.online = True
+    assert_whole(world, [*BASE, LOGS, RELEASE])
+    assert rewrites(world) == [
+        f"syncd writes {NOTE}: no line changes",
+        f"syncd writes {NOTE}: +[{RELEASE[2:]}]",
+    ]
+
+
+def test_a_copy_does_not_undo_an_unrecorded_deletion_of_a_line_that_had_reached_the_server():
+    world = World(NOTES, machines=4, daemons=3)
+    desk, laptop, server, attic = world.machines
+    with faults.asleep(server):
+        desk.append(NOTE, BACKUP)
+        world.wait(60)
+        laptop.append(NOTE, RELEASE)
+        attic.save(attic.open(NOTE), lambda lines: [*lines[:2], LOGS, *lines[2:-1]], by=HUMAN)
+        attic.disk.flush()
+        world.wait(60)
+    with faults.asleep(desk), faults.asleep(laptop):
+        world.wait(900)
+        assert BACKUP not in server.text(NOTE)
+    world.settle()
+    assert BACKUP not in items(world)
+    assert RELEASE in "".join(laptop.text(path) for path in [NOTE, *world.copies()])
