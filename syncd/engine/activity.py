@@ -20,7 +20,7 @@ _HOOK_WAIT = 10.0
 class Activity:
     steady_since: float  # The clock has not jumped back since.
     last_write: float = -math.inf  # The last local change in the library.
-    last_arrival: float = -math.inf  # The last new version that no local event explains.
+    last_arrival: float = -math.inf  # The last journal segment, or version that no local event explains.
     woke: float = -math.inf  # When the daemon last came back from a sleep, or the drive from an absence.
 
     def rewind(self, now: float) -> None:

@@ -262,6 +262,7 @@ class Engine:
         self._state_changed = False
         arrived = self.exchange.collect()
         if arrived is not None:
+            self.activity.last_arrival = self.clock.now()
             trust_changed = self.trust.reload()
             self.rules.reload()
             if trust_changed:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from resolver.records import Acceptance, Alert, Drop, Outcome, Resolution, Sighting
+from resolver.tree_files import SET_ASIDE
 from syncd.clock import Clock
 from syncd.data.journal import codec
 from syncd.data.journal.exchange import RECORD_LIFE
@@ -15,7 +16,7 @@ from syncd.data.store.books import BookTable
 from syncd.data.store.database import Database
 from syncd.data.store.history import History
 from syncd.data.tree.files import Files
-from syncd.data.tree.paths import split
+from syncd.data.tree.paths import join, split
 from syncd.engine.alerts import Alerts
 from syncd.engine.inventory import Inventory
 from syncd.home.config import HistorySettings
@@ -42,7 +43,10 @@ class Upkeep:
         if abs(now - self._tidied) <= _EVERY:
             return
         self._tidied, last = now, float(self.db.fact("pruned") or 0)
-        for path in sorted(temporaries):
+        set_aside = []
+        with suppress(OSError):  # The scanner does not look there.
+            set_aside = [join(SET_ASIDE, name) for name in files.names(SET_ASIDE)]
+        for path in sorted([*temporaries, *set_aside]):
             if split(path).name.startswith(our_prefix):
                 with suppress(OSError):
                     files.remove(path)

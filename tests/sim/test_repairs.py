@@ -9,6 +9,7 @@ from resolver.plans import Plan
 from resolver.review import review, verdict
 from resolver.separate_lines import with_separate_lines
 from resolver.sides import Merger, Side
+from resolver.tree_files import SET_ASIDE
 from sim import faults
 from sim.drives.disk import System
 from sim.machine import HUMAN
@@ -412,3 +413,40 @@ def test_a_plan_that_would_change_nothing_is_not_carried_out_for_ever(monkeypatc
     done = Plan(NOTE, facts.note, None, facts.log[-1], (facts.resolutions[-1],))
     monkeypatch.setattr("resolver.review._RULES", [lambda *_: verdict.Finding(done)])
     assert review(facts, desk.disk.now()).finding.plan is None
+
+
+def test_a_merge_that_a_journal_allows_waits_for_the_rest_of_that_pull():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    with faults.late_journals(desk):
+        laptop.append(NOTE, BACKUP)
+        desk.append(NOTE, RELEASE)
+        laptop.disk.flush()
+        world.wait(20)
+        desk.disk.withheld += (NOTE,)
+        laptop.append(NOTE, LOGS)
+        world.wait(45)
+        desk.disk.withheld = (NOTE,)
+        desk.disk.pull()
+        while all(signed.local for signed in desk.keeper.engine.journal.about(NOTE)):
+            world.wait(0.05)
+        world.wait(0.3)
+        desk.disk.withheld = ()
+        desk.disk.pull()
+    assert_whole(world, [*BASE, BACKUP, RELEASE, LOGS])
+    assert world.ledger.drops == []
+
+
+def test_a_temp_file_that_a_crash_left_among_the_set_aside_versions_is_cleared_away():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    faults.at_step(desk, lambda step: step.call == "replace" and SET_ASIDE in step.path, 0, faults.crash)
+    laptop.append(NOTE, BACKUP)
+    desk.append(NOTE, RELEASE, by="hermes")
+    laptop.disk.flush()
+    while not [path for path in desk.disk.files if path.endswith("~") and SET_ASIDE in path]:
+        world.wait(1)
+    with faults.daemon_down(desk):
+        world.wait(900)  # Another machine settles it.
+    world.settle()
+    assert [path for path in desk.disk.files if path.endswith("~")] == []
