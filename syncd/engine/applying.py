@@ -16,10 +16,10 @@ from resolver.receipts import receipts
 from resolver.records import GONE, Origin, Outcome, Resolution, Sighting
 from resolver.tree_files import STATE
 from syncd.clock import Clock
-from syncd.data.drives.client import Client
+from syncd.data.drives.client import Client, Rewrite
 from syncd.data.journal.records import Journal
 from syncd.data.store.database import Database
-from syncd.data.store.history import History
+from syncd.data.store.history import History, Role
 from syncd.data.tree.files import Files
 from syncd.data.tree.safe_write import ChangedError, SafeWriter
 from syncd.engine.intents import Intents
@@ -74,9 +74,9 @@ class Applier:
         except OSError as error:
             with suppress(OSError):
                 if isinstance(error, ChangedError) or self.writer.read(path) == expected:
-                    self.intents.withdraw(plan)
+                    self.intents.withdraw(plan.path)
             raise
-        self.intents.withdraw(plan)
+        self.intents.withdraw(plan.path)
         self._record(plan, path)
         for file in plan.remove:
             self.remove(file, path if plan.note or plan.data is not None else None)
@@ -133,24 +133,34 @@ class Applier:
     def rewrite_for_the_drive(self) -> None:
         """Write again, as they are, the files that the drive shows wrongly or would not upload."""
         for rewrite in self.client.take_rewrites():
-            entry, shown, cause = rewrite
+            entry = rewrite.entry
             current, data = self.history.entry(entry.path), self.history.text(entry.version)
             if current is None or current.state != entry.state or data is None:
                 continue
-            state, now = entry.state, self.clock.now()
-            sighting = Sighting(
-                note_key(entry.path), now, state, Origin.HERE, state, exact=True, by_syncd=True
-            )
             try:
-                if self.files.stat(entry.path) != shown:
-                    self.observer.scanner.doubt(entry.path)
-                    continue
-                stat = self.writer.write(entry.path, data if shown.size else b"", data)
+                self._rewrite(rewrite, data)
             except OSError as error:
                 log.warning("%s: it could not be written again (%s).", entry.path, error.strerror or error)
                 self.client.rewrite_failed(rewrite)
-                continue
-            self.observer.wrote(
-                entry.path, data, stat, None if stat == entry.stat else replace(sighting, receipts=receipts())
-            )
-            log.info("%s: written again, as %s.", entry.path, cause)
+
+    def _rewrite(self, rewrite: Rewrite, data: bytes) -> None:
+        entry, shown, cause = rewrite
+        if self.files.stat(entry.path) != shown:
+            self.observer.scanner.doubt(entry.path)
+            return
+        key, state = note_key(entry.path), entry.state
+        sighting = Sighting(
+            key, self.clock.now(), state, Origin.HERE, state, exact=True, by_syncd=True, receipts=receipts()
+        )
+        if entry.role is not Role.COPY:
+            self.intents.announce_rewrite(sighting)
+            self.db.commit()
+        try:
+            stat = self.writer.write(entry.path, data if shown.size else b"", data)
+        except OSError as error:
+            if isinstance(error, ChangedError) or self.files.stat(entry.path) == shown:
+                self.intents.withdraw(key)
+            raise
+        self.intents.withdraw(key)
+        self.observer.wrote(entry.path, data, stat, None if stat == entry.stat else sighting)
+        log.info("%s: written again, as %s.", entry.path, cause)

@@ -17,18 +17,22 @@ class Intents:
         if plan.data is not None:
             self._table.put(plan.path, [codec.encode(plan.sighting), *map(codec.encode, plan.decisions)])
 
-    def withdraw(self, plan: Plan) -> None:
-        self._table.clear(plan.path)
+    def announce_rewrite(self, sighting: Sighting) -> None:
+        """Of a write that changes no byte, and so has no decision."""
+        self._table.put(sighting.path, [codec.encode(sighting)])
+
+    def withdraw(self, key: str) -> None:
+        self._table.clear(key)
 
     def recover(self, key: str, state: State) -> bool:
-        """Whether this new version is the write that syncd announced but did not live to record."""
+        """Whether this new version is the write that syncd announced but could not record."""
         records = [codec.decode(body) for body in self._table.get(key)]
         if not records:
             return False
         self._table.clear(key)
         sighting, decisions = records[0], [record for record in records if isinstance(record, Resolution)]
         assert isinstance(sighting, Sighting)
-        if state.version == decisions[-1].after:
+        if state.version == (decisions[-1].after if decisions else sighting.state.version):
             self._journal.add(replace(sighting, state=state))
             for decision in decisions:
                 self._journal.add(decision)

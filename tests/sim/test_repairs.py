@@ -1,5 +1,7 @@
 """Repairs where the records are incomplete, or where a dropped edit meets a later one."""
 
+import errno
+
 import pytest
 
 from resolver.decision import Conflict
@@ -359,9 +361,22 @@ def about_to_drop():
     return world, desk, laptop
 
 
+def fail_with_eio(step):
+    raise OSError(errno.EIO, "Input/output error", step.path)
+
+
 def test_an_agents_write_survives_the_cure_of_a_stale_size_that_lands_on_it():
     world, desk, laptop = about_to_drop()
     faults.race(laptop, lambda _: laptop.change(NOTE, PORT, RELEASE))
+    hand_over(world, desk, laptop)
+    assert_whole(world, [RELEASE, RETRIES, WORKERS, BACKUP, *FILLER])
+
+
+@pytest.mark.parametrize("fault", [faults.crash, fail_with_eio])
+def test_it_does_so_although_syncd_cannot_record_that_cure(fault):
+    world, desk, laptop = about_to_drop()
+    faults.race(laptop, lambda _: laptop.change(NOTE, PORT, RELEASE))
+    faults.at_step(laptop, lambda step: step[:3] == ("replace", NOTE, True), 0, fault)
     hand_over(world, desk, laptop)
     assert_whole(world, [RELEASE, RETRIES, WORKERS, BACKUP, *FILLER])
 
