@@ -218,6 +218,23 @@ def test_a_line_that_is_dropped_under_a_deletion_comes_back_and_a_dropped_deleti
     assert kinds(fleet) == []
 
 
+@pytest.mark.parametrize("renamer_has_daemon", [True, False])
+def test_a_line_that_is_dropped_under_a_rename_comes_back_under_the_new_name(start, renamer_has_daemon):
+    renamed = "projects/new-name.md"
+    fleet = start({NOTE: TEXT})
+    if not renamer_has_daemon:
+        fleet.machines[1].stop()
+    force_drop(
+        fleet,
+        lambda desk: add_line(desk, NOTE, BACKUP),
+        lambda laptop: (laptop.tree / NOTE).rename(laptop.tree / renamed),
+        3,
+    )
+    fleet.wait_for_notes({NOTE: None, renamed: [*BASE, BACKUP]}, 500)
+    fleet.wait_until_still(45)
+    assert (kinds(fleet), NOTE in fleet.notes()) == ([], False)
+
+
 def test_an_undo_on_a_machine_with_no_daemon_is_left_to_a_person(start):
     fleet = start({NOTE: TEXT})
     desk, laptop = fleet.machines
