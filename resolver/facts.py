@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from resolver.account import Account
 from resolver.contract import Contract, Grant
+from resolver.covers import Cover, covers
+from resolver.homes import new_name
 from resolver.lineage import Lineage, Seen
 from resolver.lines import Lines, LineSets, Marks, Texts, marks_of
 from resolver.receipts import Certainty
@@ -136,6 +138,10 @@ class NoteFacts:
         return Account(self.lineage, self.decisions, self.lines)
 
     @cached_property
+    def covers(self) -> list[Cover]:
+        return list(covers(self.lineage, self.account))
+
+    @cached_property
     def present(self) -> Lines:
         """The lines of the note and its copies. A line follows its note through a rename."""
         files = chain([self.note], self.copies, *self.relatives.values())
@@ -147,22 +153,15 @@ class NoteFacts:
 
     @cached_property
     def new_home(self) -> File | None:
-        """The note under the name that it was given, if the machines that saw it go know of one place only."""
-        moves: dict[str, set[str]] = {}
-        for _, sighting, _ in self.lineage.seen:
-            if sighting.moved and not sighting.state.version:
-                moves.setdefault(sighting.path, set()).add(sighting.moved)
-        names = [self.key]
-        for name in names:
-            if not (name != self.key and self._note_at(name)):
-                names += sorted(moves.get(name, set()).difference(names))
-        homes = [note for name in names[1:] if (note := self._note_at(name))]
-        return homes[0] if len(homes) == 1 else None
-
-    def _note_at(self, name: str) -> File | None:
-        return next(
-            (file for file in self.relatives.get(name, ()) if file.path == name and file.version), None
-        )
+        """The note under the name that it was given."""
+        notes = {
+            name: file
+            for name, files in self.relatives.items()
+            for file in files
+            if file.path == name and file.version
+        }
+        states = {name: file.state for name, file in notes.items()}
+        return notes.get(new_name(self.lineage, self.key, states)) if notes else None
 
     def name_of(self, machine: str) -> str:
         return self.machines.get(machine, machine[:8])

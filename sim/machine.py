@@ -214,7 +214,7 @@ class ModelMachine:
 
     def snapshot(self, path: str) -> Snapshot | None:
         return (
-            Snapshot(self.disk.read_whole(path), self.disk.stat(path).mtime_ns)
+            Snapshot(self.disk.read_whole(path), self.disk.stat(path).mtime_ns, self.disk.now())
             if path in self.disk.files
             else None
         )

@@ -13,6 +13,7 @@ from resolver.lineage import has_crossed, was_read
 from resolver.lines import Lines, Marks, mark, marks_of
 from resolver.receipts import Certainty, receipts
 from resolver.records import GONE, Origin, Outcome, Resolution, Rule, Sighting, State, short_id
+from resolver.review.replacements import covers_of, is_elsewhere, was_dropped_by_a_rename
 from resolver.steps import Step
 
 # A guess may change for this long. After that only a record changes a loss.
@@ -72,6 +73,8 @@ def is_owing(losses: Iterable[Loss]) -> bool:
 
 def _regraded(facts: NoteFacts, loss: Loss, now: float) -> Iterator[Loss]:
     loss = loss._replace(marks=loss.marks - facts.present_marks)
+    if loss.taker == GONE and facts.new_home and not facts.note and facts.log[-1].replaced == loss.holder:
+        loss = loss._replace(taker=facts.new_home.state)  # The record of a rename has come since.
     # A record may yet show that a sure save was made from a version which came and went between two looks.
     is_final = loss.certainty is Certainty.SURE and (bool(loss.author) or abs(now - loss.time) > _FRESH)
     # A review sees only a note's later records.
@@ -90,7 +93,8 @@ def _graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
     unexplained = loss._replace(
         marks=frozenset(), certainty=_without_receipt(facts, loss), machine="", author="", cause=""
     )
-    standing = facts.account.stands_in(loss.taker)
+    # Only a note of the same name can outlive a deletion.
+    standing = facts.account.stands_in(GONE if is_elsewhere(facts, loss.taker) else loss.taker)
     for line in loss.marks:
         part = unexplained
         if removal := facts.account.removal(line, standing):
@@ -103,7 +107,7 @@ def _graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
                 part = part._replace(
                     certainty=certainty, machine=step.machine, author=step.author, cause=cause
                 )
-        elif part.certainty is Certainty.SUSPECT and loss.taker != GONE:
+        elif part.certainty is Certainty.SUSPECT and _has_one_past(facts, loss):
             owed = facts.account.never_reached(line, loss.taker, facts.account.past([loss.holder]))
             part = part._replace(certainty=Certainty.NONE) if owed and not _went_back(facts, loss) else part
         elif part.certainty is Certainty.NONE and not facts.account.adder(line):
@@ -115,15 +119,30 @@ def _graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
         yield from _less_what_moved(facts, part._replace(marks=frozenset(marks)))
 
 
+def _has_one_past(facts: NoteFacts, loss: Loss) -> bool:
+    """Whether the holder and the taker are versions of one note, under one name, and no hand came between."""
+    past = facts.account.past
+    is_kin = not past([loss.holder]).isdisjoint(past([loss.taker]))
+    return is_kin and not is_elsewhere(facts, loss.taker) and not covers_of(facts, loss.holder)
+
+
 def _without_receipt(facts: NoteFacts, loss: Loss) -> Certainty:
     """How a line went that no step removed."""
     account = facts.account
     if _was_discarded(facts, loss.holder):
         return Certainty.GUESSED
+    if covers := covers_of(facts, loss.holder):
+        had_gone = any(cover.had_gone for cover in covers)
+        return max(Certainty.SUSPECT, _with_its_note(facts, loss) if had_gone else Certainty.NONE)
     if loss.taker == GONE:
         return _with_its_note(facts, loss)
     known = account.past([loss.holder])
     dark = _rests_on_a_guess(facts, loss, known)
+    if is_elsewhere(facts, loss.taker) and not known <= account.past([loss.taker]):
+        is_owed = _was_in_a_copy(facts, loss.holder) or was_dropped_by_a_rename(facts, loss)
+        return Certainty.NONE if is_owed and not dark else Certainty.SUSPECT
+    if known.isdisjoint(account.past([loss.taker])):
+        dark |= not _may_have_been_made_apart(facts, loss)
     if facts.note and known <= account.past([facts.note.state]):
         # A merge has taken the holder in since, and its machine may know of a removal that has no receipt.
         dark |= account.is_dark([facts.note.state], known | account.past([loss.taker]))
@@ -138,12 +157,19 @@ def _with_its_note(facts: NoteFacts, loss: Loss) -> Certainty:
     standing = standing_deletions(facts, math.inf if is_remade else loss.time)
     in_flight = write is not None and abs(loss.time - write.sighting.time) < _IN_FLIGHT
     # An older one may have been outlived long ago, and the note deleted again on a machine with no daemon.
-    recent = [step for step in account.deletions if step.time > loss.time - _FRESH]
+    recent = [step for step in account.deletions if abs(step.time - loss.time) < _FRESH]
     if not (facts.traits.drops_edits and (in_flight or recent or standing)):
         return Certainty.SUSPECT if _was_in_a_copy(facts, loss.holder) else Certainty.GUESSED
     known = account.past([loss.holder])
     is_dark = any(step.dark or account.is_in_doubt(step.parents, known) for step in standing)
     return Certainty.SUSPECT if is_dark or set(recent).isdisjoint(standing) else Certainty.NONE
+
+
+def _may_have_been_made_apart(facts: NoteFacts, loss: Loss) -> bool:
+    """Whether a new note may have met the holder. Otherwise it has only taken the name of a deleted one."""
+    is_close = abs(loss.taker.mtime - loss.holder.mtime) < _IN_FLIGHT and facts.traits.drops_edits
+    is_close &= all(cover.covered.isdisjoint(facts.account.past([loss.holder])) for cover in facts.covers)
+    return is_close or _was_in_a_copy(facts, loss.holder) or was_pulled_under(facts, loss.holder, loss.taker)
 
 
 def standing_deletions(facts: NoteFacts, until: float = math.inf) -> list[Step]:
@@ -181,16 +207,7 @@ def _went_back(facts: NoteFacts, loss: Loss) -> bool:
     ):
         return not was_pulled_under(facts, loss.holder, loss.taker)
     earlier = facts.lineage.same(loss.taker) in facts.account.past([loss.holder])
-    if not earlier or _was_renamed(facts, loss.taker):
-        return False
-    return not (_was_in_a_copy(facts, loss.holder) or was_crossed(facts, loss.taker, loss.holder))
-
-
-def _was_renamed(facts: NoteFacts, state: State) -> bool:
-    """Whether this version left the note's path by a rename. The drive can drop a later edit under that."""
-    return any(
-        sighting.moved == facts.key and sighting.state == state for _, sighting, _ in facts.lineage.seen
-    )
+    return earlier and not (_was_in_a_copy(facts, loss.holder) or was_crossed(facts, loss.taker, loss.holder))
 
 
 def was_crossed(facts: NoteFacts, taker: State, holder: State) -> bool:

@@ -20,6 +20,7 @@ from resolver.plans import Plan, plan_for
 from resolver.receipts import Certainty
 from resolver.records import Alert, AlertKind, Origin, Outcome, Resolution, Rule, State, short_id, version_of
 from resolver.review.books import missing, was_pulled_under
+from resolver.review.replacements import covers_of
 from resolver.review.verdict import Finding, Topic
 from resolver.separate_lines import with_separate_lines
 from resolver.sides import CUT_SHORT, damage
@@ -84,7 +85,8 @@ def _dropped(facts: NoteFacts, note: File) -> list[State]:
         for state in recent_versions(facts)
         if lineage.write_of(state) and lineage.same(state) not in reached
         if facts.copies or _is_unsettled_edit(facts, state)
-        if lineage.same(note.state) not in account.past([state])
+        if lineage.same(note.state) not in account.past([state]) and not covers_of(facts, state)
+        if not account.past([state]).isdisjoint(reached)
         if not account.may_have_reverted(note.state, account.past([state]))
         or was_pulled_under(facts, state, note.state)
     ]

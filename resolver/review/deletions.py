@@ -11,6 +11,7 @@ from resolver.plans import Plan, plan_for
 from resolver.records import Outcome, Rule, State
 from resolver.review.books import is_owing, was_crossed, was_taken_in
 from resolver.review.debts import my_turn, recent_versions, was_tried, when_ready
+from resolver.review.replacements import covers_of
 from resolver.review.verdict import Finding
 from resolver.steps import Step
 from resolver.structured import syntax_of
@@ -68,7 +69,7 @@ def _is_beyond_doubt(facts: NoteFacts, note: File, step: Step, lacking: State) -
     account, known = facts.account, facts.account.past([lacking])
     if facts.lineage.same(note.state) in known and not was_crossed(facts, note.state, lacking):
         return False  # It is an earlier file again, as when a backup is put back.
-    if account.is_in_doubt([note.state], known):
+    if account.is_in_doubt([note.state], known) or covers_of(facts, lacking):
         return False
     return all(line in facts.present_marks or account.removal(line) for line in step.added)
 

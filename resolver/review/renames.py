@@ -6,8 +6,9 @@ from dataclasses import replace
 from resolver.cases import can_be_copied, case_of, draft_of
 from resolver.decision import Decision
 from resolver.facts import File, Loss, NoteFacts
+from resolver.homes import is_stray_edit
 from resolver.plans import plan_for
-from resolver.records import Origin, Outcome, Rule
+from resolver.records import Origin, Outcome, Rule, Sighting
 from resolver.review.verdict import Finding
 
 
@@ -19,12 +20,23 @@ def follow(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     stray, note = facts.note, facts.new_home
     if note is None or (stray and (facts.copies or stray.version == rename.replaced.version)):
         return Finding()
+    if _is_name_taken(facts, rename):
+        return Finding()
     finding = Finding()
     for edit in [stray] if stray else facts.copies:
         write = facts.lineage.write_of(edit.state)
         if write and not (stray and write.local) and not finding.plan:
             finding += _carry(facts, note, edit, now)
     return finding
+
+
+def _is_name_taken(facts: NoteFacts, rename: Sighting) -> bool:
+    """Whether anything but a stray edit has stood under the old name since."""
+    at = facts.log.index(rename)
+    had = {sighting.state for sighting in facts.log[:at]}
+    return any(
+        new.state in had or not is_stray_edit(facts.lineage, new, rename) for new in facts.log[at + 1 :]
+    )
 
 
 def _carry(facts: NoteFacts, note: File, edit: File, now: float) -> Finding:

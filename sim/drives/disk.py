@@ -166,6 +166,13 @@ class Disk(ABC):
         self._edited(path)
         return file
 
+    def place(self, path: str, file: File) -> None:
+        """Copy a file here with its mtime, as `cp -p` does, or a backup."""
+        path = self.listed(path)
+        self._make_room(path)
+        self._show(path, File(file.data, file.mtime, file.past))
+        self._edited(path)
+
     def append(self, path: str, data: bytes) -> File:
         return self.write(path, self.read(path) + data, in_place=True)
 

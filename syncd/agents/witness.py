@@ -110,12 +110,13 @@ class Look(NamedTuple):
     data: bytes | None  # None if there is no such file.
     mtime_ns: int = 0
     wrong_size: int | None = None  # What stat says, if SeaDrive has left another version's size there.
+    time: float = 0.0
 
     @property
     def snapshot(self) -> "Snapshot | None":
         from syncd.home.spool import Snapshot
 
-        return None if self.data is None else Snapshot(self.data, self.mtime_ns)
+        return None if self.data is None else Snapshot(self.data, self.mtime_ns, self.time)
 
 
 def look(file: str) -> Look | None:
@@ -124,6 +125,7 @@ def look(file: str) -> Look | None:
 
 
 def _look(file: str) -> Look | None:
+    now = time.time()
     try:
         status = os.stat(file)
         if not stat.S_ISREG(status.st_mode) or status.st_size > NOTE_LIMIT:
@@ -143,11 +145,11 @@ def _look(file: str) -> Look | None:
     if (again.st_mtime_ns, again.st_size) != (status.st_mtime_ns, status.st_size):
         return None
     if not (cached := _cached(file)):
-        return Look(data, status.st_mtime_ns)
+        return Look(data, status.st_mtime_ns, None, now)
     # Emptying a note here would have made it newer than its last commit.
     hidden = not status.st_size and cached[1] > status.st_mtime
     wrong_size = status.st_size if hidden or len(data) != status.st_size else None
-    return Look(data, status.st_mtime_ns, wrong_size)
+    return Look(data, status.st_mtime_ns, wrong_size, now)
 
 
 def after_edits(call: Call, places: list[Place]) -> None:

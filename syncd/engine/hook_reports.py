@@ -42,13 +42,14 @@ class HookReports:
             return
         if report.after is None and report.before:
             path = self._deleted_as(path, version_of(report.before.data))
+        is_old = report.before is not None and self.history.has(version_of(report.before.data))
         before, after = (self._keep(side) for side in (report.before if report.exact else None, report.after))
         if before == after and report.exact:
             return
-        self._record_change(path, report, before, after)
+        self._record_change(path, report, before, after, is_old)
 
     def _record_change(
-        self, path: str, report: WriteReport, before: State | None, after: State | None
+        self, path: str, report: WriteReport, before: State | None, after: State | None, is_old: bool
     ) -> None:
         key, entry = note_key(path), self.history.entry(path)
         current = entry.state if entry and entry.version else None
@@ -57,12 +58,15 @@ class HookReports:
         overtaken = bool(log) and log[-1].by_syncd and log[-1].time >= report.time
         if not (overtaken or self.observer.scanner.blind) and _is_restamped(before, current, after):
             before = current
-        missed = _is_missing(before, log)
+        missed = _is_missing(before, log, report)
         last = _last_if_of(after or GONE, log)
         if last and _only_overlapped(report, last) and (after or not missed):
             return
         if before and missed and not self.intents.recover(key, before):
-            self._record_missed(key, report, before, log[-1].replaced if overtaken else current)
+            self._record_missed(key, report, before, log[-1].replaced if overtaken else current, is_old)
+        if _found_nothing(report, entry, after):
+            self.observer.find_gone(path, report.time)  # It went too lately for the scanner to believe that.
+            entry = None
         if not report.exact:
             before = _likely_before(current, after, last)
         if self.observer.role(path) is not Role.COPY:
@@ -71,8 +75,10 @@ class HookReports:
         self.observer.scanner.doubt(path)
         self.agenda.touch(key)
 
-    def _record_missed(self, key: str, report: WriteReport, state: State, earlier: State | None) -> None:
-        """The hook read a version that the scanner never saw."""
+    def _record_missed(
+        self, key: str, report: WriteReport, state: State, earlier: State | None, is_old: bool
+    ) -> None:
+        """The hook read a version that the scanner never saw. It `is_old` if its text has been here before."""
         watched = self.observer.client.hears_every_save and not self.observer.scanner.blind
         fresh = 0 <= report.time - state.mtime < _JUST_NOW and self.clock.now() - report.time < _JUST_NOW
         here = watched and fresh and earlier is not None and earlier.mtime != state.mtime
@@ -88,7 +94,8 @@ class HookReports:
             if here
             else None,
         )
-        self.journal.add(sighting, private=not here)
+        # The others must know of a file that somebody has put back, or they would take it for a drop.
+        self.journal.add(sighting, private=not (here or is_old))
 
     def _sighting(self, key: str, report: WriteReport, before: State | None, after: State | None) -> Sighting:
         old, new = (side and side.data for side in (report.before, report.after))
@@ -135,8 +142,17 @@ def _is_restamped(before: State | None, current: State | None, after: State | No
     return bool(before and current and before.version == current.version and after != current)
 
 
-def _is_missing(state: State | None, log: Sequence[Sighting]) -> bool:
-    return state is not None and all(sighting.state != state for sighting in log)
+def _is_missing(state: State | None, log: Sequence[Sighting], report: WriteReport) -> bool:
+    """Whether the scanner did not see it there when the hook did. A backup may have been seen long before."""
+    looked = report.before.time if report.before else 0.0
+    earlier = [at for at, sighting in enumerate(log) if sighting.time < looked - _JUST_NOW]
+    return state is not None and all(sighting.state != state for sighting in log[max(earlier, default=0) :])
+
+
+def _found_nothing(report: WriteReport, entry: Entry | None, after: State | None) -> bool:
+    """Whether the write made a new file where the scanner still believes in an earlier one."""
+    is_new = report.exact and report.before is None
+    return is_new and entry is not None and entry.state != after and entry.seen < report.time
 
 
 def _last_if_of(state: State, log: Sequence[Sighting]) -> Sighting | None:

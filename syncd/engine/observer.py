@@ -36,6 +36,7 @@ from syncd.engine.scan_alerts import ScanAlerts
 # With no look for this long, the machine has slept or the drive was away.
 _GAP = 60.0
 _CATCHING_UP = 5.0
+_UNCOMMITTED = 10.0
 
 
 @dataclass
@@ -57,7 +58,6 @@ class Observer:
 
     def __post_init__(self) -> None:
         self._rotation, self.origins = Rotation(self.history, self.client), Origins(self.client)
-        self._moves = Moves(self.db, self.history, self.journal)
         self.scanner = self._new_scanner()
         self.next_scan = self._last_scan = -math.inf
         self._watching, self._gap_until = False, math.inf
@@ -181,14 +181,15 @@ class Observer:
             return
         if self._first_scan:
             results = self._adopt(results)
+        moves = Moves(self.db, self.history, self.scanner.missing)
         # Copies first: a note that changes beside a new copy has been displaced, not edited.
         for result in sorted(
             results, key=lambda result: (original_path(result.path) is None, isinstance(result, Gone))
         ):
             if isinstance(result, Found):
-                self._found(result)
+                self._found(result, moves)
             else:
-                self._gone(result)
+                self._gone(result, moves)
             self.origins.explain(result.path)
         if self._serial >= 0:
             self._serial = self.history.serial() if results or self._first_scan else self._serial
@@ -220,9 +221,9 @@ class Observer:
             return Role.COPY
         return Role.NOTE if self._contract.includes(path) else Role.OTHER
 
-    def _found(self, found: Found) -> None:
+    def _found(self, found: Found, moves: Moves) -> None:
         path, now, key = found.path, self.clock.now(), note_key(found.path)
-        before, role = self._still_there(found), self.role(path)
+        before, role = self._still_there(found, moves), self.role(path)
         if before and found.data is None and (before.stat, before.role) == (found.stat, role):
             return  # The history may have supplied what cannot be read.
         entry = Entry(path, role, found.version, found.stat, now, found.racy)
@@ -246,20 +247,20 @@ class Observer:
             if key not in self.inventory.copies and path.isascii():
                 return
         else:
-            self._sighted(key, entry, before, found)
+            self._sighted(key, entry, before, found, moves)
         if before is None and (twin := self.inventory.twin(path)):
             self.scanner.doubt(twin.path)  # It has become a copy.
         self.agenda.touch(key)
 
-    def _still_there(self, found: Found) -> Entry | None:
+    def _still_there(self, found: Found, moves: Moves) -> Entry | None:
         """What the path held, unless that was renamed. Another's edit can take its place before it is missed."""
         before = self.history.entry(found.path)
-        if before is None or not self._moves.has_moved(before):
+        if before is None or not moves.has_moved(before):
             return before
         if before.version == found.version:
-            self._moves.take_target(before)
+            moves.take_target(before)
             return before
-        self._gone(Gone(found.path, found.blind))
+        self._gone(Gone(found.path, found.blind), moves)
         return None
 
     def _copy_found(self, key: str, entry: Entry, before: Entry | None, found: Found) -> None:
@@ -276,7 +277,7 @@ class Observer:
         if twin := self.inventory.twin(key):
             self.scanner.doubt(twin.path)
 
-    def _sighted(self, key: str, entry: Entry, before: Entry | None, found: Found) -> None:
+    def _sighted(self, key: str, entry: Entry, before: Entry | None, found: Found, moves: Moves) -> None:
         if before and self._is_own_write(key, entry.state, before):
             self.journal.add(
                 Sighting(key, entry.seen, entry.state, replaced=before.state, reverses=True), private=True
@@ -294,8 +295,7 @@ class Observer:
         )
         if sighting.replaced is None:
             born = not (sighting.gap or found.blind)
-            moved = self._moves.source_of(entry, self.scanner.missing(), self.origins.heard())
-            sighting = replace(sighting, moved=moved, born=born)
+            sighting = replace(sighting, moved=moves.source_of(entry), born=born)
         else:
             sighting = replace(sighting, reverses=self.saves.reverses(key, entry.state, sighting.replaced))
         if sighting.origin is Origin.HERE and not sighting.moved:
@@ -318,29 +318,31 @@ class Observer:
         return any(has_crossed(write, other) for write in ours for other in theirs)
 
     def note_write(self, entry: Entry, before: Entry | None) -> None:
-        """Tell the client of a write made here. Two of those within a second are committed as one."""
-        log = (
-            self.journal.sighted(note_key(entry.path), 10)
-            if before and before.state.mtime == entry.state.mtime
-            else []
-        )
-        ours = before and any(
-            sighting.state == before.state and sighting.origin is Origin.HERE for sighting in log
-        )
-        self.client.written(entry, None if ours else before)
+        """Tell the client of a write made here.
 
-    def _gone(self, gone: Gone) -> None:
-        path, now, key = gone.path, self.clock.now(), note_key(gone.path)
+        Two of those within a second are committed as one, unless an earlier one has set off a commit between them.
+        """
+        is_same_second = before is not None and before.state.mtime == entry.state.mtime
+        log = self.journal.sighted(note_key(entry.path), 10) if is_same_second else []
+        lately = (
+            seen for seen in log if seen.origin is Origin.HERE and entry.seen - seen.time < _UNCOMMITTED
+        )
+        is_pair = before is not None and {seen.state for seen in lately} - {entry.state} == {before.state}
+        self.client.written(entry, None if is_pair else before)
+
+    def _gone(self, gone: Gone, moves: Moves, at: float = math.inf) -> None:
+        path, now, key = gone.path, min(self.clock.now(), at), note_key(gone.path)
         before = self.history.entry(path)
         if before is None:
             return
         self.leave(path)
+        moved = moves.take_target(before)
         if before.role is Role.COPY:
             self._copy_went(before, gone.blind, replaced=False)
         elif twin := self.inventory.twin(path):
             self.scanner.doubt(twin.path)  # The note lives on under that spelling.
         elif self._contract.keeps(path) and not is_settings(path) and before.version and not gone.unwanted:
-            moved, origin = self._moves.take_target(before), self.origins.of(path, gone.blind, None)
+            origin = self.origins.of(path, gone.blind, None)
             counted = (
                 self.saves.receipts(key, before.state, None, "")
                 if origin is Origin.HERE and not moved
@@ -360,6 +362,10 @@ class Observer:
         else:
             BookTable(self.db).close(key, self.journal.serial())
         self.agenda.touch(key)
+
+    def find_gone(self, path: str, at: float) -> None:
+        """A hook has found nothing there."""
+        self._gone(Gone(path, self.scanner.blind), Moves(self.db, self.history, self.scanner.missing), at)
 
     def _copy_went(self, copy: Entry, blind: bool, *, replaced: bool) -> None:
         """Two machines can give their copies one name, and then the drive puts one in the other's place."""

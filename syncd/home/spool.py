@@ -18,6 +18,7 @@ DAMAGED = ".damaged"  # Added to the name of a report that cannot be read.
 class Snapshot(NamedTuple):
     data: bytes
     mtime_ns: int
+    time: float = 0.0  # When it was read, if that is known.
 
 
 class WriteReport(NamedTuple):
@@ -36,6 +37,7 @@ def submit(home: Home, report: WriteReport) -> None:
     header = {"format": FORMAT, **report._asdict()}
     for name, side in (("before", report.before), ("after", report.after)):
         header[name] = side and (len(side.data), side.mtime_ns)
+    header["looked"] = report.before.time if report.before else 0.0
     body = b"".join(side.data for side in (report.before, report.after) if side)
     os.makedirs(home.spool, mode=0o700, exist_ok=True)
     name = f"{report.time:020.6f}-{os.urandom(4).hex()}{_SUFFIX}"
@@ -69,7 +71,8 @@ def load(file: str) -> WriteReport:
             for name in ("before", "after"):
                 if header[name] is not None:
                     size, mtime_ns = header[name]
-                    header[name] = Snapshot(source.read(size), mtime_ns)
+                    time = header.get("looked", 0.0) if name == "before" else 0.0
+                    header[name] = Snapshot(source.read(size), mtime_ns, float(time))
                     if len(header[name].data) != size:
                         raise ValueError("it is cut short")
             return WriteReport(

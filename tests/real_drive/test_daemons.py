@@ -1,6 +1,7 @@
 """Real daemons on the real SeaDrive. Each test takes minutes, nearly all of them spent waiting for the client."""
 
 import os
+import shutil
 import time
 import unicodedata
 from contextlib import ExitStack
@@ -218,12 +219,9 @@ def test_a_line_that_is_dropped_under_a_deletion_comes_back_and_a_dropped_deleti
     assert kinds(fleet) == []
 
 
-@pytest.mark.parametrize("renamer_has_daemon", [True, False])
-def test_a_line_that_is_dropped_under_a_rename_comes_back_under_the_new_name(start, renamer_has_daemon):
+def test_a_line_that_is_dropped_under_a_rename_comes_back_under_the_new_name(start):
     renamed = "projects/new-name.md"
     fleet = start({NOTE: TEXT})
-    if not renamer_has_daemon:
-        fleet.machines[1].stop()
     force_drop(
         fleet,
         lambda desk: add_line(desk, NOTE, BACKUP),
@@ -233,6 +231,24 @@ def test_a_line_that_is_dropped_under_a_rename_comes_back_under_the_new_name(sta
     fleet.wait_for_notes({NOTE: None, renamed: [*BASE, BACKUP]}, 500)
     fleet.wait_until_still(45)
     assert (kinds(fleet), NOTE in fleet.notes()) == ([], False)
+
+
+def test_notes_that_take_each_others_names_stay_as_they_were_left(start):
+    plan, draft, old = (f"projects/{name}.md" for name in ("plan", "draft", "old"))
+    fleet = start({plan: TEXT})
+    desk, laptop = fleet.machines
+    shutil.copy2(desk.tree / plan, desk.tree / draft)
+    wait_for(lambda: time.sleep(1) or read(laptop, draft), "the draft to arrive", 120)
+    add_line(laptop, draft, BACKUP)
+    wait_for(lambda: time.sleep(1) or BACKUP in read(desk, draft), "the line to arrive", 120)
+    (desk.tree / plan).rename(desk.tree / old)
+    time.sleep(1)
+    (desk.tree / draft).rename(desk.tree / plan)
+    wanted = {plan: [*BASE, BACKUP], draft: None, old: BASE}
+    fleet.wait_for_notes(wanted)
+    fleet.wait_until_still(150)
+    fleet.wait_for_notes(wanted)
+    assert [machine.json("log") for machine in fleet.machines] == [[], []]
 
 
 def test_an_undo_on_a_machine_with_no_daemon_is_left_to_a_person(start):

@@ -32,12 +32,13 @@ def test_an_edit_that_the_drive_drops_under_a_rename_comes_back_under_the_new_na
     assert set(texts(world)) == {RENAMED, OTHER}
 
 
-def test_it_does_so_although_the_machine_that_renamed_has_no_daemon():
+def test_with_no_record_of_that_rename_the_edit_is_alerted():
     world = World(NOTES)
     with faults.daemon_down(world.machines[1]):
         drop_under_a_rename(world)
-        assert_whole(world, [*BASE, BACKUP], RENAMED)
-    assert set(texts(world)) == {RENAMED, OTHER}
+        world.settle()
+        assert (BACKUP in "".join(texts(world).values()), alarms(world)) == (False, ["overwritten"])
+        assert BACKUP.encode() in world.machines[0].keeper.listed()
 
 
 def test_a_laptop_that_renames_a_note_offline_gets_what_the_others_wrote_meanwhile():

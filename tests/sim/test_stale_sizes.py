@@ -216,3 +216,17 @@ def test_two_new_lines_that_part_at_an_earlier_versions_size_both_stay_whole():
     world.settle()
     held = {line for path in (NOTE, *world.copies()) for line in desk.text(path).splitlines()[2:]}
     assert held == {*BASE, theirs, ours}
+
+
+@pytest.mark.parametrize("pause", [2.2, 2.6, 3.0, 3.4, 3.8])
+def test_a_commit_between_two_saves_of_one_size_and_second_leaves_neither_behind(pause):
+    world = World(NOTES)
+    desk = world.machines[0]
+    world.wait(1 - (desk.disk.now() + pause) % 1)
+    desk.append(NOTE, BACKUP)
+    world.wait(pause)
+    desk.change(NOTE, PORT, "- The port is 81")
+    world.wait(0.9)
+    desk.change(NOTE, "- The port is 81", "- The port is 82")
+    world.settle()
+    assert all("- The port is 82" in machine.text(NOTE) for machine in world.machines)

@@ -1,0 +1,59 @@
+"""Where a renamed note has gone. A name is not a note: another can take it, so a rename is followed by its versions."""
+
+from collections.abc import Iterator, Mapping
+
+from resolver.lineage import Lineage
+from resolver.records import Sighting, State
+
+
+def departures(lineage: Lineage, key: str) -> list[Sighting]:
+    """The renames that took away the note which this machine last had under that name."""
+    own = [sighting.state for sighting in lineage.log if sighting.path == key and sighting.state.version]
+    past = lineage.ancestors(own[-1]) if own else frozenset()
+    found: list[Sighting] = []
+    for _, sighting, _ in lineage.seen:
+        if sighting.path != key or sighting.copy:
+            continue
+        if sighting.state.version and not sighting.replaced:
+            found = found if all(is_stray_edit(lineage, sighting, rename) for rename in found) else []
+        elif sighting.moved and sighting.replaced and past & lineage.ancestors(sighting.replaced):
+            found.append(sighting)
+    return found
+
+
+def is_stray_edit(lineage: Lineage, newcomer: Sighting, rename: Sighting) -> bool:
+    """Whether what has taken the old name is on record as an edit, made there, that the rename had missed."""
+    write = lineage.write_of(newcomer.state)
+    if newcomer.moved or not (write and write.sighting.replaced and rename.replaced):
+        return False
+    past, edit = lineage.ancestors(rename.replaced), write.sighting
+    if edit.path != rename.path or lineage.same(edit.state) in past:
+        return False
+    # One who has seen the note go can have edited it there only if somebody put it back.
+    had_gone = any(
+        (machine, gone.path, gone.state.version) == (write.machine, edit.path, "") and gone.time < edit.time
+        for machine, gone, _ in lineage.seen
+        if gone.replaced == edit.replaced and not gone.copy
+    )
+    return not (had_gone or past.isdisjoint(lineage.ancestors(edit.state)))
+
+
+def new_name(lineage: Lineage, key: str, notes: Mapping[str, State]) -> str:
+    """Which of these other `notes` it has become, or "" unless the machines that saw it go know of one place only."""
+    renames, names = departures(lineage, key), set()
+    for rename in renames:
+        if rename.moved in notes and _comes_from(lineage, notes[rename.moved], rename):
+            names.add(rename.moved)
+        else:
+            renames += [later for later in _onward(lineage, rename) if later not in renames]
+    return names.pop() if len(names) == 1 else ""
+
+
+def _onward(lineage: Lineage, rename: Sighting) -> Iterator[Sighting]:
+    for _, later, _ in lineage.seen:
+        if later.path == rename.moved and later.moved and later.replaced:
+            yield from [later] if _comes_from(lineage, later.replaced, rename) else []
+
+
+def _comes_from(lineage: Lineage, state: State, rename: Sighting) -> bool:
+    return rename.replaced is not None and lineage.descends(state, rename.replaced)
