@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, KeysView, Sequence
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from resolver.guessed_steps import Guesser
@@ -57,6 +59,7 @@ class Account:
         if not removals:
             return None
         weakest = _surest(removals)
+        additions = self._of_last_life(additions)
         for addition in additions:
             past = self.past(addition.parents)
             after = [removal for removal in removals if addition.state in self.past(removal.step.parents)]
@@ -78,6 +81,21 @@ class Account:
                 found = found._replace(certainty=min(found.certainty, Certainty.GUESSED))
             weakest = min(weakest, found, key=lambda removal: removal.certainty)
         return weakest
+
+    def _of_last_life(self, additions: list[Step]) -> list[Step]:
+        """Without the additions to an earlier note of this name, which the last one was not made from."""
+        pasts = {step: self.past([step.state]) for step in additions if step.state} if additions[1:] else {}
+        if all(not one.isdisjoint(other) for one, other in pairwise(pasts.values())):
+            return additions
+        last = pasts[max(pasts, key=lambda step: self._arrivals.get(step.state, -1))]
+        return [step for step in additions if step not in pasts or not pasts[step].isdisjoint(last)]
+
+    @cached_property
+    def _arrivals(self) -> dict[State | None, int]:
+        """When each version came here, itself or in a later one."""
+        return {
+            state: at for at, held in reversed(list(enumerate(self._held))) for state in self.past([held])
+        }
 
     def standing_removal(self, mark: bytes, besides: Collection[State] = ()) -> Removal | None:
         """The line's removal by a rightful edit, if that is on record, beyond suspicion and not taken back."""

@@ -48,4 +48,5 @@ def _is_placed(
         return False  # The note itself is back.
     if sighting.origin is Origin.HERE:
         return not sighting.replaced or names.get(state, sighting.path) != sighting.path
-    return bool(sighting.moved) or state in names or lineage.same(state) in account.past([covered])
+    is_moved = sighting.moved or (write and write.sighting.path != sighting.path)
+    return bool(is_moved) or state in names or lineage.same(state) in account.past([covered])

@@ -27,7 +27,8 @@ def is_stray_edit(lineage: Lineage, newcomer: Sighting, rename: Sighting) -> boo
     if newcomer.moved or not (write and write.sighting.replaced and rename.replaced):
         return False
     past, edit = lineage.ancestors(rename.replaced), write.sighting
-    if edit.path != rename.path or lineage.same(edit.state) in past:
+    apart = filter(None, map(lineage.write_of, lineage.since(edit.state, past)))
+    if {write.sighting.path for write in apart} != {rename.path}:
         return False
     # One who has seen the note go can have edited it there only if somebody put it back.
     had_gone = any(

@@ -78,6 +78,8 @@ class Tidying:
         acts: list[Callable[[], None]] = [lambda: machine.append(path, fact, by=by)] * 3
         acts += [lambda: machine.change(path, random.choice(items), None, by=by)] * (len(items) > 1)
         acts += [lambda: machine.delete(path, by=by)] * (len(meant) > 1)
+        acts += [lambda: write(random.choice(self._backups[machine.name]).data.decode())]
+        acts += [lambda: machine.change(path, random.choice(items), fact, by=by)]
         if target not in meant:
             acts += [lambda: machine.rename(path, target, by=HUMAN)] * 6
             acts += [lambda: write(f"# Topic {self._facts}\n\n{fact}"), lambda: write(_TEMPLATE)]

@@ -101,6 +101,31 @@ def restore_a_backup_under_an_agents_hands(world, desk, laptop, gap):
     laptop.append(ACME, CALL, by="claude")
 
 
+def make_a_note_anew_and_delete_a_line_that_the_old_one_had(world, desk, laptop, gap):
+    laptop.append(ACME, CALL, by="claude")
+    world.wait(900)
+    with faults.daemon_down(laptop):
+        laptop.delete(ACME, by=HUMAN)
+        world.wait(gap)
+    write(laptop, ACME, f"{SHOPPING}\n{CALL}", by="claude")
+    world.wait(900)
+    desk.change(ACME, CALL, None, by="claude")
+
+
+def put_an_edited_copy_over_its_original(world, desk, laptop, gap):
+    laptop.rename(ACME, GAMMA, by=HUMAN)
+    world.wait(120)
+    laptop.disk.place(ACME, laptop.disk.files[GAMMA])
+    world.wait(120)
+    laptop.append(GAMMA, CALL, by=HUMAN)
+    laptop.change(ACME, DEBT, "- Acme has paid", by=HUMAN)
+    world.wait(900)
+    with faults.offline(desk):
+        desk.disk.place(GAMMA, desk.disk.files[ACME])
+        world.wait(gap)
+        desk.append(GAMMA, "- Send a receipt", by=HUMAN)
+
+
 STORIES = [
     delete_one_and_rename_its_twin,
     move_twins_with_no_daemon,
@@ -113,6 +138,8 @@ STORIES = [
     restore_a_backup_after_a_rename_and_back,
     restore_a_backup_and_edit_it,
     restore_a_backup_under_an_agents_hands,
+    make_a_note_anew_and_delete_a_line_that_the_old_one_had,
+    put_an_edited_copy_over_its_original,
 ]
 
 
