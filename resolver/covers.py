@@ -39,8 +39,9 @@ def _is_placed(
     lineage: Lineage, account: Account, sighting: Sighting, covered: State, names: dict[State, str]
 ) -> bool:
     state, write = sighting.state, lineage.write_of(sighting.state)
-    # A conflict may bring any file back.
-    if state.version == covered.version or sighting.contested or lineage.has_lost(covered):
+    if sighting.contested or lineage.has_lost(covered):
+        return False  # A conflict may bring any file back.
+    if state.version == covered.version and (sighting.replaced or sighting.origin is not Origin.HERE):
         return False
     if write and write.sighting.by_syncd and not sighting.moved:
         return False  # It comes again if it landed on a hooked write.

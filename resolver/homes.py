@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from resolver.lineage import Lineage
+from resolver.lineage import Lineage, Seen
 from resolver.records import Sighting, State
 
 
-def departures(lineage: Lineage, key: str) -> list[Sighting]:
+def _departures(lineage: Lineage, key: str) -> list[Sighting]:
     """The renames that took away the note which this machine last had under that name."""
     own = [sighting.state for sighting in lineage.log if sighting.path == key and sighting.state.version]
     past = lineage.ancestors(own[-1]) if own else frozenset()
@@ -30,18 +30,25 @@ def is_stray_edit(lineage: Lineage, newcomer: Sighting, rename: Sighting) -> boo
     apart = filter(None, map(lineage.write_of, lineage.since(edit.state, past)))
     if {write.sighting.path for write in apart} != {rename.path}:
         return False
-    # One who has seen the note go can have edited it there only if somebody put it back.
-    had_gone = any(
-        (machine, gone.path, gone.state.version) == (write.machine, edit.path, "") and gone.time < edit.time
-        for machine, gone, _ in lineage.seen
-        if gone.replaced == edit.replaced and not gone.copy
-    )
-    return not (had_gone or past.isdisjoint(lineage.ancestors(edit.state)))
+    return not (_had_seen_it_go(lineage, write, past) or past.isdisjoint(lineage.ancestors(edit.state)))
+
+
+def _had_seen_it_go(lineage: Lineage, write: Seen, renamed: frozenset[State]) -> bool:
+    """Then the writer can have edited it under that name only because somebody put it back."""
+    edit, had_gone = write.sighting, False
+    for machine, sighting, local in lineage.seen:
+        if sighting.path != edit.path or sighting.copy:
+            continue
+        if local and sighting.state.version and lineage.same(sighting.state) in renamed:
+            had_gone = False  # It was back here before the rename.
+        elif machine == write.machine and not sighting.state.version and sighting.time < edit.time:
+            had_gone |= sighting.replaced == edit.replaced
+    return had_gone
 
 
 def new_name(lineage: Lineage, key: str, notes: Mapping[str, State]) -> str:
     """Which of these other `notes` it has become, or "" unless the machines that saw it go know of one place only."""
-    renames, names = departures(lineage, key), set()
+    renames, names = _departures(lineage, key), set()
     for rename in renames:
         if rename.moved in notes and _comes_from(lineage, notes[rename.moved], rename):
             names.add(rename.moved)

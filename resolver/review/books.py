@@ -13,7 +13,7 @@ from resolver.lineage import has_crossed, was_read
 from resolver.lines import Lines, Marks, mark, marks_of
 from resolver.receipts import Certainty, receipts
 from resolver.records import GONE, Origin, Outcome, Resolution, Rule, Sighting, State, short_id
-from resolver.review.replacements import covers_of, is_elsewhere, was_dropped_by_a_rename
+from resolver.review.replacements import blind_departures, covers_of, is_elsewhere, was_dropped_by_a_rename
 from resolver.steps import Step
 
 # A guess may change for this long. After that only a record changes a loss.
@@ -159,7 +159,8 @@ def _with_its_note(facts: NoteFacts, loss: Loss) -> Certainty:
     # An older one may have been outlived long ago, and the note deleted again on a machine with no daemon.
     recent = [step for step in account.deletions if abs(step.time - loss.time) < _FRESH]
     if not (facts.traits.drops_edits and (in_flight or recent or standing)):
-        return Certainty.SUSPECT if _was_in_a_copy(facts, loss.holder) else Certainty.GUESSED
+        was_missed = _was_in_a_copy(facts, loss.holder) or blind_departures(facts, loss)
+        return Certainty.SUSPECT if was_missed else Certainty.GUESSED
     known = account.past([loss.holder])
     is_dark = any(step.dark or account.is_in_doubt(step.parents, known) for step in standing)
     return Certainty.SUSPECT if is_dark or set(recent).isdisjoint(standing) else Certainty.NONE

@@ -364,8 +364,9 @@ class Observer:
         self.agenda.touch(key)
 
     def find_gone(self, path: str, at: float) -> None:
-        """A hook has found nothing there."""
-        self._gone(Gone(path, self.scanner.blind), Moves(self.db, self.history, self.scanner.missing), at)
+        """A hook has found nothing there. The last event is its agent's, and says nothing of how the file went."""
+        self.origins.explain(path)
+        self._gone(Gone(path, blind=True), Moves(self.db, self.history, self.scanner.missing), at)
 
     def _copy_went(self, copy: Entry, blind: bool, *, replaced: bool) -> None:
         """Two machines can give their copies one name, and then the drive puts one in the other's place."""

@@ -126,6 +126,17 @@ def put_an_edited_copy_over_its_original(world, desk, laptop, gap):
         desk.append(GAMMA, "- Send a receipt", by=HUMAN)
 
 
+def rotate_a_log_that_only_hooks_see(world, desk, laptop, gap):
+    with faults.daemon_down(laptop):
+        for turn in range(3):
+            desk.append(ACME, f"- Entry number {turn}", by=HUMAN)
+            world.wait(60)
+            laptop.rename(ACME, f"projects/acme-{turn}.md", by=HUMAN)
+            world.wait(gap)
+            laptop.append(ACME, "# Log", by="claude")
+            world.wait(60)
+
+
 STORIES = [
     delete_one_and_rename_its_twin,
     move_twins_with_no_daemon,
@@ -138,6 +149,7 @@ STORIES = [
     restore_a_backup_after_a_rename_and_back,
     restore_a_backup_and_edit_it,
     restore_a_backup_under_an_agents_hands,
+    rotate_a_log_that_only_hooks_see,
     make_a_note_anew_and_delete_a_line_that_the_old_one_had,
     put_an_edited_copy_over_its_original,
 ]

@@ -1,5 +1,7 @@
 """One machine renames a note while another edits it."""
 
+from random import Random
+
 import pytest
 
 from sim import faults
@@ -7,6 +9,7 @@ from sim.machine import HUMAN
 from sim.oracle import judge
 from sim.scenarios import BACKUP, NOTE, NOTES, OTHER, PORT, RELEASE, RETRIES, WORKERS
 from sim.world import World
+from syncd.data.tree.files import Drive
 from tests.sim.test_account import BASE, assert_whole
 from tests.sim.test_deleted_notes import texts
 from tests.sim.test_repairs import hand_over
@@ -84,3 +87,96 @@ def test_a_line_that_is_then_deleted_under_the_new_name_stays_deleted():
     world.settle()
     assert RELEASE not in "".join(texts(world).values())
     assert (alarms(world), judge(world).failures) == ([], [])
+
+
+def drop_while_offline(tidy, drive=Drive.SEADRIVE, seed=0):
+    """The laptop tidies the note without the desk's line. This returns as the laptop comes back."""
+    world = World(NOTES, drive=drive, seed=seed)
+    desk, laptop, _ = world.machines
+    with faults.offline(laptop):
+        laptop.append(OTHER, "- Hire a designer")
+        world.wait(20)
+        desk.append(NOTE, BACKUP)
+        world.wait(1800)
+        tidy(world, laptop)
+        world.wait(30)
+    return world, desk
+
+
+def wait_until_it_goes(world, machine):
+    for _ in range(1000):
+        if NOTE not in machine.disk.files:
+            return
+        world.wait(0.2)
+    pytest.fail("The note never went.")
+
+
+def assert_back_or_alerted(world):
+    world.settle()
+    assert BACKUP in "".join(texts(world).values()) or "overwritten" in alarms(world)
+
+
+@pytest.mark.parametrize("drive", [Drive.SEADRIVE, Drive.PLACEHOLDERS])
+def test_a_line_comes_back_into_a_note_that_was_renamed_and_edited_offline(drive):
+    def tidy(world, laptop):
+        laptop.rename(NOTE, RENAMED, by=HUMAN)
+        world.wait(10)
+        laptop.append(RENAMED, RELEASE)
+
+    assert_whole(drop_while_offline(tidy, drive)[0], [*BASE, BACKUP, RELEASE], RENAMED)
+
+
+@pytest.mark.parametrize("drive", [Drive.SEADRIVE, Drive.PLACEHOLDERS])
+def test_renaming_the_note_back_does_not_hide_that_a_line_was_dropped(drive):
+    world, desk = drop_while_offline(lambda _, laptop: laptop.rename(NOTE, RENAMED, by=HUMAN), drive)
+    wait_until_it_goes(world, desk)
+    world.wait(10)
+    desk.rename(RENAMED, NOTE, by=HUMAN)
+    assert_back_or_alerted(world)
+
+
+def test_an_agent_that_writes_just_after_a_deletion_arrives_is_not_taken_for_the_deleter():
+    world, desk = drop_while_offline(lambda _, laptop: laptop.delete(NOTE, by=HUMAN))
+    wait_until_it_goes(world, desk)
+    world.wait(1)
+    desk.append(NOTE, RELEASE)
+    assert_back_or_alerted(world)
+
+
+@pytest.mark.parametrize("drive", [Drive.SEADRIVE, Drive.SYNCTHING])
+def test_an_edit_follows_a_rename_although_the_note_had_been_renamed_and_back_before(drive):
+    world = World(NOTES, drive=drive)
+    desk, laptop, _ = world.machines
+    for old, new in [(NOTE, "claude/aside.md"), ("claude/aside.md", NOTE)]:
+        laptop.rename(old, new, by=HUMAN)
+        world.wait(120)
+    with faults.offline(laptop):
+        desk.rename(NOTE, RENAMED, by=HUMAN)
+        laptop.append(NOTE, BACKUP)
+        world.wait(60)
+    assert_whole(world, [*BASE, BACKUP], RENAMED)
+    assert set(texts(world)) == {RENAMED, OTHER}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_however_a_note_is_tidied_meanwhile_a_dropped_line_is_back_or_alerted(seed):
+    random, names = Random(seed), [NOTE, RENAMED, "claude/aside.md"]
+
+    def tidy(world, machine):
+        for _ in range(random.randint(1, 3)):
+            path, target = random.choices(names, [3, 1, 1], k=2)
+            by = random.choice([HUMAN, "claude"])
+            if path not in machine.disk.files:
+                machine.append(NOTE, f"- Idea number {random.randrange(10**6)}", by=by)
+            elif BACKUP in machine.text(path):
+                continue
+            elif target in machine.disk.files:
+                machine.delete(path, by=by)
+            else:
+                machine.rename(path, target, by=HUMAN)
+            world.wait(random.choice([1.1, 10, 60]))
+
+    world, _ = drop_while_offline(tidy, random.choice([Drive.SEADRIVE, Drive.PLACEHOLDERS]), seed)
+    world.wait(random.choice([35, 50, 90]))
+    tidy(world, random.choice(world.machines))
+    assert_back_or_alerted(world)
