@@ -36,7 +36,7 @@ from syncd.engine.scan_alerts import ScanAlerts
 # With no look for this long, the machine has slept or the drive was away.
 _GAP = 60.0
 _CATCHING_UP = 5.0
-_UNCOMMITTED = 10.0
+_SOONEST_COMMIT, _LATEST_COMMIT = 2.0, 6.0
 
 
 @dataclass
@@ -324,10 +324,9 @@ class Observer:
         """
         is_same_second = before is not None and before.state.mtime == entry.state.mtime
         log = self.journal.sighted(note_key(entry.path), 10) if is_same_second else []
-        lately = (
-            seen for seen in log if seen.origin is Origin.HERE and entry.seen - seen.time < _UNCOMMITTED
-        )
-        is_pair = before is not None and {seen.state for seen in lately} - {entry.state} == {before.state}
+        ages = {seen.state: entry.seen - seen.time for seen in log if seen.origin is Origin.HERE}
+        is_due = any(_SOONEST_COMMIT < age < _LATEST_COMMIT for age in ages.values())
+        is_pair = before is not None and before.state in ages and not is_due
         self.client.written(entry, None if is_pair else before)
 
     def _gone(self, gone: Gone, moves: Moves, at: float = math.inf) -> None:
