@@ -19,7 +19,8 @@ from resolver.merging import Choice
 from resolver.plans import Plan, plan_for
 from resolver.receipts import Certainty
 from resolver.records import Alert, AlertKind, Origin, Outcome, Resolution, Rule, State, short_id, version_of
-from resolver.review.books import missing, was_pulled_under
+from resolver.review.books import missing
+from resolver.review.grading import was_pulled_under
 from resolver.review.replacements import covers_of
 from resolver.review.verdict import Finding, Topic
 from resolver.separate_lines import with_separate_lines

@@ -34,8 +34,9 @@ from resolver.records import (
     short_id,
     version_of,
 )
-from resolver.review.books import missing, standing_deletions
+from resolver.review.books import missing
 from resolver.review.debts import when_ready
+from resolver.review.grading import standing_deletions
 from resolver.review.verdict import Finding
 from resolver.separate_lines import with_separate_lines
 from resolver.sides import Merger, Side, obstacle

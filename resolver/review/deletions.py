@@ -9,8 +9,9 @@ from resolver.facts import File, Loss, NoteFacts
 from resolver.lines import Lines, mark, recurring_in, without, wording
 from resolver.plans import Plan, plan_for
 from resolver.records import Outcome, Rule, State
-from resolver.review.books import is_owing, was_crossed, was_taken_in
+from resolver.review.books import is_owing
 from resolver.review.debts import my_turn, recent_versions, was_tried, when_ready
+from resolver.review.grading import was_crossed, was_taken_in
 from resolver.review.replacements import covers_of
 from resolver.review.verdict import Finding
 from resolver.steps import Step
