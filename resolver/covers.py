@@ -1,12 +1,14 @@
 """The files that somebody put in a note's place: a backup, another note, or a new one after a deletion."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from resolver.account import Account
-from resolver.lineage import Lineage
+from resolver.lineage import Lineage, Seen
 from resolver.records import Origin, Sighting, State
+
+_OVERTAKING = 60.0
 
 
 class Cover(NamedTuple):
@@ -19,8 +21,7 @@ def covers(lineage: Lineage, account: Account) -> Iterator[Cover]:
     names: dict[str, dict[State, str]] = defaultdict(dict)  # Where each machine last had each version.
     stood: dict[tuple[str, str], list[State]] = defaultdict(list)
     free: set[tuple[str, str]] = set()
-    # A machine's records can come out of order.
-    for machine, sighting, _ in sorted(lineage.seen, key=lambda seen: seen.sighting.time):
+    for machine, sighting, _ in _in_order(lineage.seen):
         if sighting.copy:
             continue
         state, place = sighting.state, (machine, sighting.path)
@@ -33,6 +34,17 @@ def covers(lineage: Lineage, account: Account) -> Iterator[Cover]:
             yield Cover(account.past(earlier), not sighting.replaced)
             earlier.clear()
         names[machine] |= dict.fromkeys(filter(None, (sighting.replaced, state)), sighting.path)
+
+
+def _in_order(seen: Sequence[Seen]) -> list[Seen]:
+    """Another machine's records can overtake one another by moments. A longer step back is its clock's."""
+    last: dict[str, tuple[int, float]] = {}
+    keys = []
+    for at, (machine, sighting, local) in enumerate(seen):
+        jumps, time = last.get(machine, (0, sighting.time))
+        last[machine] = jumps + (sighting.time < time - _OVERTAKING), sighting.time
+        keys.append((0, float(at)) if local else last[machine])
+    return [seen[at] for at in sorted(range(len(seen)), key=keys.__getitem__)]
 
 
 def _is_placed(

@@ -25,7 +25,7 @@ def graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
         marks=frozenset(), certainty=_without_receipt(facts, loss), machine="", author="", cause=""
     )
     # Only a note of the same name can outlive a deletion.
-    standing = facts.account.stands_in(GONE if is_elsewhere(facts, loss.taker) else loss.taker)
+    standing = facts.account.stands_in(GONE if is_elsewhere(facts, loss) else loss.taker)
     for line in loss.marks:
         part = unexplained
         if removal := facts.account.removal(line, standing):
@@ -54,7 +54,7 @@ def _has_one_past(facts: NoteFacts, loss: Loss) -> bool:
     """Whether the holder and the taker are versions of one note, under one name, and no hand came between."""
     past = facts.account.past
     is_kin = not past([loss.holder]).isdisjoint(past([loss.taker]))
-    return is_kin and not is_elsewhere(facts, loss.taker) and not covers_of(facts, loss.holder)
+    return is_kin and not is_elsewhere(facts, loss) and not covers_of(facts, loss.holder)
 
 
 def _without_receipt(facts: NoteFacts, loss: Loss) -> Certainty:
@@ -69,7 +69,7 @@ def _without_receipt(facts: NoteFacts, loss: Loss) -> Certainty:
         return _with_its_note(facts, loss)
     known = account.past([loss.holder])
     dark = _rests_on_a_guess(facts, loss, known)
-    if is_elsewhere(facts, loss.taker) and not known <= account.past([loss.taker]):
+    if is_elsewhere(facts, loss) and not known <= account.past([loss.taker]):
         is_owed = _was_in_a_copy(facts, loss.holder) or was_dropped_by_a_rename(facts, loss)
         return Certainty.NONE if is_owed and not dark else Certainty.SUSPECT
     if known.isdisjoint(account.past([loss.taker])):

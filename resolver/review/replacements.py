@@ -1,6 +1,6 @@
 """Tells a drop from a note that was replaced or renamed by somebody who had it. Only a drop leaves lines owed."""
 
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 from resolver.covers import Cover
 from resolver.facts import Loss, NoteFacts
@@ -12,10 +12,12 @@ def covers_of(facts: NoteFacts, holder: State) -> list[Cover]:
     return [cover for cover in facts.covers if facts.lineage.same(holder) in cover.covered]
 
 
-def is_elsewhere(facts: NoteFacts, taker: State) -> bool:
-    """Whether it has been read here under another name, and not since under this one."""
-    paths = [sighting.path for sighting in facts.lineage.log if sighting.state == taker]
-    return taker != GONE and paths[-1:] not in ([], [facts.key])
+def is_elsewhere(facts: NoteFacts, loss: Loss) -> bool:
+    """Whether the taker has been read under another name, and under this one not since the holder."""
+    since = takewhile(lambda sighting: sighting.state != loss.holder, reversed(facts.log))
+    if loss.taker == GONE or any(sighting.state == loss.taker for sighting in since):
+        return False
+    return any(seen.state == loss.taker and seen.path != facts.key for seen in facts.lineage.log)
 
 
 def blind_departures(facts: NoteFacts, loss: Loss) -> list[Sighting]:

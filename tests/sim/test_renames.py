@@ -180,3 +180,13 @@ def test_however_a_note_is_tidied_meanwhile_a_dropped_line_is_back_or_alerted(se
     world.wait(random.choice([35, 50, 90]))
     tidy(world, random.choice(world.machines))
     assert_back_or_alerted(world)
+
+
+def test_a_line_that_is_owed_when_its_note_is_renamed_comes_back_under_the_new_name():
+    world, desk = drop_while_offline(lambda _, laptop: laptop.append(NOTE, RELEASE))
+    with faults.late_journals(desk):
+        world.wait(45)
+        assert BACKUP not in desk.text(NOTE)
+        desk.rename(NOTE, RENAMED, by=HUMAN)
+        world.wait(10)
+    assert_whole(world, [*BASE, BACKUP, RELEASE], RENAMED)

@@ -16,7 +16,7 @@ from sim import faults
 from sim.drives.disk import System
 from sim.machine import HUMAN
 from sim.oracle import Finding, judge
-from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES, WORKERS
+from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, OTHER, PORT, RELEASE, RETRIES, WORKERS
 from sim.world import World
 from tests.sim.test_account import BASE, assert_whole, items
 from tests.sim.test_scenarios import alarms
@@ -465,3 +465,20 @@ def test_a_temp_file_that_a_crash_left_among_the_set_aside_versions_is_cleared_a
         world.wait(900)  # Another machine settles it.
     world.settle()
     assert [path for path in desk.disk.files if path.endswith("~")] == []
+
+
+def test_a_clock_that_has_jumped_back_does_not_make_a_drop_look_like_a_backup():
+    world = World(NOTES, machines=2)
+    desk, laptop = world.machines
+    laptop.change(NOTE, PORT, LOGS)
+    world.wait(120)
+    desk.disk.skew = -7200
+    world.wait(120)
+    with faults.offline(laptop):
+        laptop.append(OTHER, "- Hire a designer")
+        world.wait(20)
+        desk.change(NOTE, LOGS, PORT)
+        desk.append(NOTE, BACKUP)
+        laptop.append(NOTE, RELEASE)
+        world.wait(60)
+    assert_whole(world, [*BASE, BACKUP, RELEASE])
