@@ -44,6 +44,9 @@ class ModelFiles:
         self.traps: list[Trap] = []
         self.full = False
         self.hung = False
+        # One thread plays all machines, so a hung read can last until another machine's hang is over too.
+        self.in_hung_read = False
+        self.on_return: Callable[[], None] = lambda: None
         self.last_read: dict[bytes, float] = {}  # When a daemon or a hook last had these bytes.
         self.torn: dict[str, tuple[float, bytes | None]] = {}  # Until when a read gives what instead.
         self.last_write = 0.0  # But for a heartbeat.
@@ -70,11 +73,8 @@ class ModelFiles:
 
     def read(self, path: str) -> bytes:
         self._step("read", path)
-        give_up = self._disk.timeline.now + IO_TIMEOUT
-        while self.hung and self._disk.timeline.now < give_up:
-            self._disk.timeline.advance(0.25)
         if self.hung:
-            raise TimeoutError(errno.ETIMEDOUT, "the drive did not answer", path)
+            self._hang(path)
         if path in self.torn and self._disk.timeline.now < self.torn[path][0]:
             if (data := self.torn[path][1]) is None:
                 raise failure(errno.ENOENT, path)
@@ -82,6 +82,15 @@ class ModelFiles:
         data = self._disk.read_whole(path)
         self.last_read[data] = self._disk.timeline.now
         return data
+
+    def _hang(self, path: str) -> None:
+        give_up, self.in_hung_read = self._disk.timeline.now + IO_TIMEOUT, True
+        while self.hung and self._disk.timeline.now < give_up:
+            self._disk.timeline.advance(0.25)
+        self.in_hung_read = False
+        self.on_return()
+        if self.hung:
+            raise TimeoutError(errno.ETIMEDOUT, "the drive did not answer", path)
 
     def read_many(self, paths: Sequence[str]) -> list[bytes | OSError]:
         results: list[bytes | OSError] = []

@@ -56,7 +56,7 @@ class ModelMachine:
         self._ledger = ledger
         disk.on_change = self._changed
         disk.on_touch = lambda path: self.keeper.changed(path, False)
-        self.keeper.on_state = self.expose
+        self.keeper.on_state = self.files.on_return = self.expose
 
     def text(self, path: str) -> str:
         return self.disk.files[path].data.decode()
@@ -171,7 +171,7 @@ class ModelMachine:
 
     @property
     def _watched(self) -> bool:
-        return self.keeper.up and self.disk.running and not self.files.hung
+        return self.keeper.up and self.disk.running and not (self.files.hung or self.files.in_hung_read)
 
     def _changed(self, path: str, local: bool) -> None:
         if is_text(path):
