@@ -31,6 +31,7 @@ def _fleet(first, options, daemons=True):
 @contextmanager
 def _scratch(keep):
     if keep:
+        Path(keep).mkdir(parents=True, exist_ok=True)
         yield Path(tempfile.mkdtemp(dir=keep))
     else:
         with tempfile.TemporaryDirectory() as folder:
