@@ -72,7 +72,8 @@ def _log_up_to(version: str, records: list[Record]) -> list[Sighting]:
 def _after_gaps(log: list[Sighting], oldest: str, *, is_cut: bool, had_past: bool) -> set[str]:
     """The versions that may have had others just before them, which a writer could have read and syncd has not."""
     gaps = {sighting.state.version for sighting in log if sighting.gap and not sighting.exact}
-    was_born = any(first.born or first.exact for first in log[:1])
+    # A note that arrives may have had an earlier version here between two looks.
+    was_born = any(first.exact or (first.born and first.origin is Origin.HERE) for first in log[:1])
     return gaps | {oldest} if is_cut or (had_past and not was_born) else gaps
 
 

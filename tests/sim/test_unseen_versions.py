@@ -231,3 +231,19 @@ def test_a_copy_does_not_undo_an_unrecorded_deletion_of_a_line_that_had_reached_
     world.settle()
     assert BACKUP not in items(world)
     assert RELEASE in "".join(laptop.text(path) for path in [NOTE, *world.copies()])
+
+
+def test_a_new_note_may_have_arrived_once_before_the_daemon_saw_it():
+    world, new = World(NOTES), "projects/new.md"
+    desk, laptop, _ = world.machines
+    desk.save(desk.open(new), adding("# New", "", PORT, RETRIES), hooked=False)
+    desk.disk.flush()
+    laptop.disk.pull()
+    buffer = laptop.open(new)
+    desk.change(new, PORT, "- The port is probably 80", hooked=False)
+    desk.disk.flush()
+    laptop.disk.pull()
+    world.wait(60)
+    laptop.save(buffer, adding(LOGS), by=HUMAN)
+    world.settle()
+    assert b"- The port is probably 80" in laptop.keeper.listed()
