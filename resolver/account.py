@@ -11,7 +11,7 @@ from resolver.lineage import Lineage
 from resolver.lines import LineSets
 from resolver.receipts import Certainty
 from resolver.recorded_steps import RecordedSteps
-from resolver.records import Resolution, State
+from resolver.records import Resolution, Rule, State
 from resolver.steps import Step, Steps
 
 
@@ -27,7 +27,8 @@ class Account:
         self._lineage, self._lines = lineage, lines
         # What has been read here, in order.
         self._held = list(dict.fromkeys(lineage.same(sighting.state) for sighting in lineage.read))
-        recorded = RecordedSteps(lineage, lines)
+        torn = {decision.other for _, decision in decisions if decision.rule == Rule.TORN_WRITE}
+        recorded = RecordedSteps(lineage, lines, torn)
         self._steps = Steps(lineage, recorded.writes)
         self.past = self._steps.past
         guesses = Guesser(lineage, lines, self._steps, self._held, recorded.first).guesses()

@@ -1,7 +1,7 @@
 """The steps that the machines' journals give."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -18,8 +18,9 @@ _LEAVING_OPEN = (Outcome.FLAGGED, Outcome.UNDONE, Outcome.BY_SIGNATURE)
 class RecordedSteps:
     first: dict[bytes, Step]  # The step that wrote each line that has never been removed.
 
-    def __init__(self, lineage: Lineage, lines: LineSets) -> None:
-        self._lineage, self._lines = lineage, lines
+    def __init__(self, lineage: Lineage, lines: LineSets, torn: Collection[State] = ()) -> None:
+        """`torn` are the writes that have turned out to be appends at a stale size."""
+        self._lineage, self._lines, self._torn = lineage, lines, torn
         self._appearances: dict[str, list[State]] = defaultdict(list)
         for _, sighting, _ in lineage.seen:
             if sighting.state.version and not sighting.copy:
@@ -46,6 +47,9 @@ class RecordedSteps:
             return None
         counted = self._counted(write)
         added, removed = counted or (frozenset(), {})
+        if write.state in self._torn:
+            # Its writer only appended, and perhaps to a version that had dropped these lines.
+            removed = dict.fromkeys(removed, Certainty.SUSPECT)
         replaced = frozenset(map(lineage.same, filter(None, [write.replaced])))
         step = Step(
             None,

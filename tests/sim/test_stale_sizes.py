@@ -230,3 +230,20 @@ def test_a_commit_between_two_saves_of_one_size_and_second_leaves_neither_behind
     desk.change(NOTE, "- The port is 81", "- The port is 82")
     world.settle()
     assert all("- The port is 82" in machine.text(NOTE) for machine in world.machines)
+
+
+def test_a_torn_append_does_not_answer_for_a_line_that_the_version_under_it_had_dropped():
+    world = World(NOTES)
+    desk, laptop, _ = world.machines
+    with faults.delayed(desk, NOTE):
+        drop(world, adding(BACKUP), RELEASE)
+        world.wait(7)
+        torn = (laptop.text(NOTE)[: len(desk.text(NOTE))] + MINE).splitlines()
+    with faults.late_journals(desk):
+        buffer = desk.open(NOTE)
+        desk.disk.pull()
+        desk.save(buffer, lambda _: torn, hooked=False)
+        world.wait(4)
+    world.settle()
+    assert {*BASE, RELEASE, MINE} <= set(items(world))
+    assert BACKUP in items(world) or alarms(world) == ["overwritten"]
