@@ -60,10 +60,10 @@ def repay(facts: NoteFacts, losses: Sequence[Loss], now: float) -> Finding:
     return finding
 
 
-def recent_versions(facts: NoteFacts) -> list[State]:
+def recent_versions(facts: NoteFacts, most: int = _LATELY) -> list[State]:
     """Those that have stood here since the note was last deleted, or taken back to an earlier file. Newest first."""
     states: list[State] = []
-    for sighting in facts.log[-_LATELY:]:
+    for sighting in facts.log[-most:]:
         state, write = sighting.state, facts.lineage.write_of(sighting.state)
         # One of syncd's own writes comes again only if it landed on a hooked one.
         is_back = (

@@ -17,6 +17,7 @@ from resolver.review.verdict import Finding
 from resolver.steps import Step
 from resolver.structured import syntax_of
 
+_MOST_VERSIONS = 200  # An editor that saves every two seconds makes this many while the machines take turns.
 _AGAIN = "The drive dropped a deletion without making a conflict copy, and it is made again."
 
 
@@ -61,8 +62,9 @@ def _discarded_copies(facts: NoteFacts) -> list[Lines]:
 
 def _last_without(facts: NoteFacts, step: Step, lines: Lines) -> State | None:
     """The last version here in which that edit had its way."""
-    states = (state for state in recent_versions(facts) if lines.isdisjoint(facts.lines[state.version]))
-    return next((state for state in states if step.state in facts.account.past([state])), None)
+    states = recent_versions(facts, _MOST_VERSIONS)
+    lacking = (state for state in states if lines.isdisjoint(facts.lines[state.version]))
+    return next((state for state in lacking if step.state in facts.account.past([state])), None)
 
 
 def _is_beyond_doubt(facts: NoteFacts, note: File, step: Step, lacking: State) -> bool:

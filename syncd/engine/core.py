@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from resolver.facts import NoteFacts
+from resolver.lineage import is_straight
 from resolver.plans import Plan
 from resolver.records import Alert, Drop, Origin, Resolution, Sighting
 from resolver.review import Verdict, attribute, review
@@ -202,6 +203,8 @@ class Engine:
                 plans[key], room = plan, room - max(len(plan.remove), 1)
             elif verdict.finding.wake_at is None:
                 self._failures.clear(key)
+            elif not is_straight(facts.records):
+                self._thorough.add(key)  # What it waits to do may be many edits back by then.
         if keys:
             self._recorder.group_unsigned(self.clock.now())
             if not (plans or self.planned or self.agenda.next() is not None):
