@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import filterfalse
 
-from resolver.lineage import Lineage
+from resolver.lineage import SAME_LOOK, Lineage
 from resolver.lines import (
     Lines,
     LineSets,
@@ -71,9 +71,8 @@ class Guesser:
         presumed = [source for source in sources if not beaten and self._lineage.descends(hole, source)]
         source, near = (presumed[-1], []) if presumed else self._likeliest(heir, sources)
         old, new = lines[source.version], lines[heir.version]
-        removed = self._removed(
-            source, heir, [*near, *self._own_copies(source, heir, at)], sure=bool(presumed)
-        )
+        near += self._own_copies(source, heir, at)
+        removed = self._removed(source, heir, near, is_older=source.mtime <= hole.mtime, sure=bool(presumed))
         seen = self._writers_of(new - old, hole)
         beside = list(steps.of(steps.past(seen) - steps.past([source])))
         # A line can also come and go between the two texts.
@@ -94,14 +93,14 @@ class Guesser:
         return Step(hole, parents.union(seen), added, removed, dark=True, placed=False)
 
     def _removed(
-        self, source: State, heir: State, near: list[Lines], *, sure: bool
+        self, source: State, heir: State, near: list[Lines], *, is_older: bool, sure: bool
     ) -> dict[bytes, Certainty]:
         """The lines of the source that `heir` lacks, and as a doubt those of what it is `near` to."""
         old, new = self._lines[source.version], self._lines[heir.version]
         # Its real source may be older than any that was read here. Clocks disagree, so that is only a doubt.
         arrived_whole = source == self._held[0] and self._sightings[source].origin is Origin.ARRIVED
-        too_new = not sure and (source.mtime > heir.mtime or arrived_whole)
-        edited = reworded(old - new, new - old) if source.mtime <= heir.mtime else ()
+        too_new = not sure and (arrived_whole or not is_older)
+        edited = reworded(old - new, new - old) if is_older else ()
         removed = dict.fromkeys(marks_of(frozenset().union(*near) - new), Certainty.SUSPECT)
         removed |= dict.fromkeys(marks_of(old - new), Certainty.SUSPECT if too_new else Certainty.GUESSED)
         return removed | dict.fromkeys(marks_of(edited), Certainty.GUESSED)
@@ -162,6 +161,7 @@ class Guesser:
             # It is a new file, and the other spelling of its name, which has become its copy, is another note.
             earlier = [state for state in earlier if not self._lineage.has_lost(state)]
         earlier = [state for state in earlier if state != self._beaten(hole, heir)]
+        earlier = [state for state in earlier if not self._came_beside(state, heir)]
         if self._is_copy(heir):
             # It lost to the note as that then was, unless it only repeats it.
             winner = self._lineage.note_when(self._sightings[heir])
@@ -171,6 +171,11 @@ class Guesser:
             for state in earlier
             if self._lines.known(state.version) and not self._lineage.descends(state, hole)
         ]
+
+    def _came_beside(self, one: State, other: State) -> bool:
+        """Whether they were found under two names in one look, which says nothing of their order."""
+        first, second = self._sightings[one], self._sightings[other]
+        return first.path != second.path and abs(first.time - second.time) < SAME_LOOK
 
     def _beaten(self, hole: State, heir: State) -> State | None:
         """What stood here before, if it has lost a conflict to this version and so never got to its writer."""

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from resolver.conflict_names import note_key
 from resolver.records import Drop, Evidence, Origin, Record, Resolution, Sighting, Signed, State
 
-_PULL, _SAME_LOOK, _CROSSING, _NEWLY = 10.0, 1.0, 2.0, 600.0
+SAME_LOOK = 1.0
+_PULL, _CROSSING, _NEWLY = 10.0, 2.0, 600.0
 _STRENGTH = {Evidence.NONE: 0, Evidence.TAG: 1, Evidence.INFERRED: 2, Evidence.SIGNED: 3}
 
 
@@ -229,7 +230,7 @@ class Lineage:
         """A file with a stale size is written again as it is. A hook leaves no record of that, and nor does a crash."""
         states = {*self._replaced(), *(entry.sighting.state for entry in self.seen)} if drops else ()
         for drop, state in product(drops, states):
-            is_cure = state.version == drop.under.version and -_SAME_LOOK < state.mtime - drop.time < _PULL
+            is_cure = state.version == drop.under.version and -SAME_LOOK < state.mtime - drop.time < _PULL
             if is_cure and state not in self.writes and self.same(state) != self.same(drop.under):
                 self._same[self.same(state)] = self.same(drop.under)
 
@@ -297,7 +298,7 @@ class Lineage:
         states = [
             sighting.state
             for sighting in self.log
-            if sighting.time <= copy.time + _SAME_LOOK and sighting.path == copy.path
+            if sighting.time <= copy.time + SAME_LOOK and sighting.path == copy.path
         ]
         return self.same(states[-1]) if states else None
 
@@ -313,10 +314,14 @@ class Lineage:
     def delivered(self) -> set[State]:
         """The versions that have stood at the note's path on a machine other than their writer's."""
         found = {self.same(seen.state) for seen in self.log if seen.origin is Origin.ARRIVED}
+        told = {(machine, self.same(sighting.state)) for machine, sighting, _ in self.seen}
         for machine, sighting, _ in self.seen:
-            write = self.write_of(sighting.replaced) if sighting.replaced and not sighting.copy else None
-            if write and write.machine != machine:
-                found.add(self.same(write.sighting.state))
+            if not sighting.replaced or sighting.copy:
+                continue
+            replaced, write = self.same(sighting.replaced), self.write_of(sighting.replaced)
+            # A machine tells of every version but those that only arrived.
+            if write.machine != machine if write else (machine, replaced) not in told:
+                found.add(replaced)
         return found
 
     @cached_property
