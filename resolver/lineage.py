@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from resolver.conflict_names import note_key
-from resolver.records import Drop, Evidence, Origin, Record, Resolution, Sighting, Signed, State
+from resolver.conflict_names import made_by_syncd, note_key
+from resolver.records import Drop, Evidence, Origin, Outcome, Record, Resolution, Sighting, Signed, State
 
 SAME_LOOK = 1.0
 _PULL, _CROSSING, _NEWLY = 10.0, 2.0, 600.0
+_COPYING = (Outcome.FLAGGED, Outcome.BY_SIGNATURE)
 _STRENGTH = {Evidence.NONE: 0, Evidence.TAG: 1, Evidence.INFERRED: 2, Evidence.SIGNED: 3}
 
 
@@ -104,6 +105,7 @@ class Lineage:
         self._add_presumed()
         self._add_restored()
         self._add_absorbed(resolutions)
+        self._match_own_copies(resolutions)
         self._match_by_bytes(everywhere=not mtimes_travel)
         self._match_cures(drops)
 
@@ -193,7 +195,7 @@ class Lineage:
     def _match_copies(self, at_path: list[Sighting], known: list[State]) -> None:
         succeeded = {parent for parents in self._parents.values() for parent in parents}
         for _, sighting, _ in self.seen:
-            if sighting.copy and sighting.state not in known:
+            if sighting.copy and sighting.state not in known and sighting.state not in self._same:
                 # A copy comes with the version that beat it, so one long gone is not what it holds.
                 gone = succeeded | {
                     placed.replaced
@@ -209,6 +211,18 @@ class Lineage:
                 ]
                 if heads:
                     self._same[sighting.state] = self.same(max(heads, key=lambda head: head in self.writes))
+
+    def _match_own_copies(self, resolutions: Sequence[Resolution]) -> None:
+        """A copy that syncd wrote has an mtime of its own, and its decision says which write it holds."""
+        made = {
+            (decision.copy, decision.other.version): decision.other
+            for decision in reversed(resolutions)
+            if decision.outcome in _COPYING and made_by_syncd(decision.copy)
+        }
+        for _, sighting, _ in self.seen if made else ():
+            held = made.get((sighting.copy, sighting.state.version))
+            if held and sighting.state not in self.writes and self.same(held) != self.same(sighting.state):
+                self._same[self.same(sighting.state)] = self.same(held)
 
     def _match_deliveries(self, at_path: list[Sighting], known: list[State]) -> None:
         for state in known:

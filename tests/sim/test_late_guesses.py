@@ -1,5 +1,11 @@
 """A machine that has read less of a note than the others must not settle by a guess what they could not."""
 
+from resolver.account import Account
+from resolver.conflict_names import copy_path
+from resolver.lineage import Lineage, Seen
+from resolver.lines import LineSets, mark
+from resolver.receipts import Certainty, receipts
+from resolver.records import Origin, Outcome, Resolution, Sighting, State, version_of
 from sim import faults
 from sim.machine import HUMAN
 from sim.scenarios import BACKUP, LOGS, NOTE, NOTES, PORT, RELEASE, RETRIES
@@ -112,3 +118,38 @@ def test_a_repair_that_waits_for_its_turn_is_still_made_after_many_records():
         laptop.append(NOTE, line)
         world.wait(0.2)
     assert_whole(world, [*BASE[1:], BACKUP, RELEASE, *steps])
+
+
+def test_a_copy_that_syncd_wrote_adds_no_line_anew_on_a_machine_that_never_had_its_version():
+    lines = {
+        "first": [PORT, BACKUP],
+        "dropped": [PORT, BACKUP, *FILLER, LOGS],
+        "deleted": [PORT],
+        "partly repaired": [PORT, *FILLER],
+        "repaired": [PORT, *FILLER, LOGS],
+    }
+    texts = [("\n".join(held) + "\n").encode() for held in lines.values()]
+    first, dropped, deleted, partly, repaired = (State(version_of(text), at) for at, text in enumerate(texts))
+    copy = copy_path(NOTE, dropped.version)
+
+    def write(machine, state, parent, counted, merged=()):
+        sighting = Sighting(
+            NOTE, state.mtime, state, Origin.HERE, parent, True, merged=merged, receipts=counted
+        )
+        return Seen(machine, sighting, machine == "desk")
+
+    seen = [
+        Seen("desk", Sighting(NOTE, 0, first), True),
+        write("server", dropped, first, receipts([*FILLER, LOGS])),
+        write("desk", deleted, first, receipts(sure=[BACKUP])),
+        write("server", partly, deleted, receipts()),
+        Seen("desk", Sighting(NOTE, 60, partly, Origin.ARRIVED, deleted), True),
+        Seen("desk", Sighting(NOTE, 90, State(dropped.version, 80), copy=copy), True),
+        write("server", repaired, partly, receipts(), (dropped,)),
+    ]
+    flagged = Resolution(
+        NOTE, 80, "id", Outcome.FLAGGED, copy, dropped, deleted.version, partly.version, receipts=receipts()
+    )
+    known = LineSets({version_of(text): text for text in texts}.get)
+    account = Account(Lineage(seen, [flagged]), [("server", flagged)], known)
+    assert account.removal(mark(BACKUP)).certainty is Certainty.SURE
