@@ -149,7 +149,7 @@ def my_turn(facts: NoteFacts, note: File, since: float, first: str, now: float) 
 def when_ready(facts: NoteFacts, ready: float, now: float) -> Finding | None:
     """None if the time has come."""
     ready = facts.pace.time_to_write(ready)
-    return Finding(wake_at=ready) if now < ready else None
+    return Finding(wake_at=ready, repair_waits=True) if now < ready else None
 
 
 def _repair(facts: NoteFacts, note: File, other: State, owed: Lines, now: float) -> Plan | None:

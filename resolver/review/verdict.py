@@ -26,6 +26,7 @@ class Finding:
     held: Mapping[Topic, Sequence[Alert]] = field(default_factory=dict)  # Other topics stay as they are.
     raised: tuple[Alert, ...] = ()  # These stay open until a person closes them.
     keep: tuple[bytes, ...] = ()  # Texts that the alerts name.
+    repair_waits: bool = False  # For this machine's turn.
 
     def __add__(self, other: "Finding") -> "Finding":
         times = [time for time in (self.wake_at, other.wake_at) if time is not None]
@@ -35,6 +36,7 @@ class Finding:
             {**self.held, **other.held},
             self.raised + other.raised,
             self.keep + other.keep,
+            self.repair_waits or other.repair_waits,
         )
 
 

@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from resolver.facts import NoteFacts
-from resolver.lineage import is_straight
 from resolver.plans import Plan
 from resolver.records import Alert, Drop, Origin, Resolution, Sighting
 from resolver.review import Verdict, attribute, review
@@ -196,21 +195,26 @@ class Engine:
             facts = self._facts_to_review(key, pace)
             if (verdict := self._review(facts)) is None:
                 continue
-            self._recorder.store(facts, verdict)
-            if stale_sizes.is_rivalled(facts, self.history) and (entry := self.history.entry(key)):
-                self.client.rivalled(entry)
+            self._store(facts, verdict)
             if plan := verdict.finding.plan:
                 plans[key], room = plan, room - max(len(plan.remove), 1)
             elif verdict.finding.wake_at is None:
                 self._failures.clear(key)
-            elif not is_straight(facts.records):
-                self._thorough.add(key)  # What it waits to do may be many edits back by then.
         if keys:
             self._recorder.group_unsigned(self.clock.now())
             if not (plans or self.planned or self.agenda.next() is not None):
                 self.db.set_fact("reviewed", self.journal.serial())
                 self.db.set_fact("absences reviewed", 1)
         return plans
+
+    def _store(self, facts: NoteFacts, verdict: Verdict) -> None:
+        self._recorder.store(facts, verdict)
+        if verdict.finding.repair_waits or verdict.finding.plan:
+            self._thorough.add(facts.key)  # What it mends may be many edits back when its turn comes.
+        elif facts.pace.in_doubt_until is None:
+            self._thorough.discard(facts.key)
+        if stale_sizes.is_rivalled(facts, self.history) and (entry := self.history.entry(facts.key)):
+            self.client.rivalled(entry)
 
     def _puts_off(self, key: str) -> bool:
         """A note in doubt is reviewed again once it is believed. When many are due, the first review is spared."""
@@ -292,7 +296,6 @@ class Engine:
     def _facts_to_review(self, key: str, pace: Pace) -> NoteFacts:
         self.agenda.take(key)
         facts = self._gatherer.facts(key, pace, thorough=key in self._thorough)
-        self._thorough.discard(key)
         files = (facts.note, *facts.copies, *(file for files in facts.relatives.values() for file in files))
         doubted = self.observer.scanner.next_look([key, *(file.path for file in files if file)])
         not_before = max(pace.not_before, self._failures.retry_at(key))
@@ -303,8 +306,10 @@ class Engine:
     def _resume(self) -> None:
         """Work out the agenda again. However long ago version 1 deleted a note, the first start after it looks."""
         self._resumed, since = True, self.clock.now() - LOOK_BACK
-        self.agenda.touch_all(self.journal.table.paths_since(since, int(self.db.fact("reviewed") or 0)))
-        self.agenda.touch_all([*self.inventory.copies, *self.books.paths_with_open_losses(since)])
+        self._thorough.update(self.journal.table.paths_since(since, int(self.db.fact("reviewed") or 0)))
+        self.agenda.touch_all(
+            [*self._thorough, *self.inventory.copies, *self.books.paths_with_open_losses(since)]
+        )
         self.agenda.touch_all(holder.removeprefix("conflict ") for holder in self.alerts.holders("conflict "))
         if not self.db.fact("absences reviewed"):
             self.agenda.touch_all(self.journal.table.absent_paths())

@@ -21,7 +21,7 @@ from syncd.engine.alerts import Alerts
 from syncd.engine.inventory import Inventory
 from syncd.engine.rules import Rules
 
-# While a note's edits follow one another, each with its receipts, only this much of its past is needed.
+# An ordinary edit has its own receipts, and needs only this much of the note's past.
 _FEW_RECORDS = 30
 _MOST_NAMES = 6
 _LATELY_CHANGED = 20
@@ -44,9 +44,11 @@ class Gatherer:
         books = self.books.load(key) or self._first_books(key)
         since = min(books.serial, books.attributed)
         recent = self.journal.about_after(key, since)
+        news = [signed for signed in recent if signed.serial > books.serial]
+        ordinary = all(signed.local and getattr(signed.record, "receipts", None) for signed in news)
         thorough |= note is None or bool(copies) or is_owing(books.losses)
         records = [] if thorough else self.journal.about(key, _FEW_RECORDS, up_to=since) + recent
-        thorough = thorough or not is_straight(records)
+        thorough = thorough or not (ordinary or is_straight(records))
         if thorough:
             records = self.journal.about(key, RECENT_RECORDS, up_to=since) + recent
         records, names = self._with_other_names(key, records, RECENT_RECORDS if thorough else _FEW_RECORDS)

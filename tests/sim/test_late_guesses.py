@@ -1,5 +1,7 @@
 """A machine that has read less of a note than the others must not settle by a guess what they could not."""
 
+import pytest
+
 from resolver.account import Account
 from resolver.conflict_names import copy_path
 from resolver.lineage import Lineage, Seen
@@ -101,7 +103,8 @@ def test_a_renamed_note_that_is_found_beside_the_edited_one_undoes_none_of_its_d
     assert set(rewrites(world)) == {f"syncd writes {NOTE}: +[{RELEASE[2:]}]"}
 
 
-def test_a_repair_that_waits_for_its_turn_is_still_made_after_many_records():
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_repair_that_waits_for_its_turn_is_still_made_after_many_records(restarted):
     world = World(NOTES)
     desk, laptop, _ = world.machines
     laptop.append(NOTE, BACKUP)
@@ -117,6 +120,12 @@ def test_a_repair_that_waits_for_its_turn_is_still_made_after_many_records():
     for line in steps:
         laptop.append(NOTE, line)
         world.wait(0.2)
+    if restarted:
+        while steps[-1] not in desk.text(NOTE):
+            world.wait(1)
+        world.wait(3)
+        with faults.daemon_down(desk):
+            world.wait(1)
     assert_whole(world, [*BASE[1:], BACKUP, RELEASE, *steps])
 
 
@@ -126,11 +135,14 @@ def test_a_copy_that_syncd_wrote_adds_no_line_anew_on_a_machine_that_never_had_i
         "dropped": [PORT, BACKUP, *FILLER, LOGS],
         "deleted": [PORT],
         "partly repaired": [PORT, *FILLER],
-        "repaired": [PORT, *FILLER, LOGS],
+        "later": [PORT, *FILLER, RELEASE],
+        "repaired": [PORT, *FILLER, RELEASE, LOGS],
     }
     texts = [("\n".join(held) + "\n").encode() for held in lines.values()]
-    first, dropped, deleted, partly, repaired = (State(version_of(text), at) for at, text in enumerate(texts))
-    copy = copy_path(NOTE, dropped.version)
+    first, dropped, deleted, partly, later, repaired = (
+        State(version_of(text), at) for at, text in enumerate(texts)
+    )
+    copy, unread = copy_path(NOTE, dropped.version), State(version_of(b"unread"), 1)
 
     def write(machine, state, parent, counted, merged=()):
         sighting = Sighting(
@@ -140,15 +152,17 @@ def test_a_copy_that_syncd_wrote_adds_no_line_anew_on_a_machine_that_never_had_i
 
     seen = [
         Seen("desk", Sighting(NOTE, 0, first), True),
-        write("server", dropped, first, receipts([*FILLER, LOGS])),
+        write("laptop", unread, first, receipts([*FILLER, LOGS])),
+        write("server", dropped, first, receipts(), (unread,)),
         write("desk", deleted, first, receipts(sure=[BACKUP])),
         write("server", partly, deleted, receipts()),
         Seen("desk", Sighting(NOTE, 60, partly, Origin.ARRIVED, deleted), True),
+        write("desk", later, partly, receipts([RELEASE])),
         Seen("desk", Sighting(NOTE, 90, State(dropped.version, 80), copy=copy), True),
-        write("server", repaired, partly, receipts(), (dropped,)),
+        write("server", repaired, later, receipts(), (dropped,)),
     ]
     flagged = Resolution(
-        NOTE, 80, "id", Outcome.FLAGGED, copy, dropped, deleted.version, partly.version, receipts=receipts()
+        NOTE, 80, "id", Outcome.FLAGGED, copy, dropped, later.version, later.version, receipts=receipts()
     )
     known = LineSets({version_of(text): text for text in texts}.get)
     account = Account(Lineage(seen, [flagged]), [("server", flagged)], known)
