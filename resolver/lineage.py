@@ -210,7 +210,7 @@ class Lineage:
                     other for other in known if other.version == sighting.state.version and other not in gone
                 ]
                 if heads:
-                    self._same[sighting.state] = self.same(max(heads, key=lambda head: head in self.writes))
+                    self._join(sighting.state, max(heads, key=lambda head: head in self.writes))
 
     def _match_own_copies(self, resolutions: Sequence[Resolution]) -> None:
         """A copy that syncd wrote has an mtime of its own, and its decision says which write it holds."""
@@ -219,10 +219,14 @@ class Lineage:
             for decision in reversed(resolutions)
             if decision.outcome in _COPYING and made_by_syncd(decision.copy)
         }
+        # One that somebody has moved over the note is that person's write.
+        placed = {
+            state for _, at, _ in self.seen if made and not at.copy for state in (at.state, at.replaced)
+        }
         for _, sighting, _ in self.seen if made else ():
             held = made.get((sighting.copy, sighting.state.version))
-            if held and sighting.state not in self.writes and self.same(held) != self.same(sighting.state):
-                self._same[self.same(sighting.state)] = self.same(held)
+            if held and sighting.state not in placed:
+                self._join(sighting.state, held)
 
     def _match_deliveries(self, at_path: list[Sighting], known: list[State]) -> None:
         for state in known:
@@ -245,8 +249,12 @@ class Lineage:
         states = {*self._replaced(), *(entry.sighting.state for entry in self.seen)} if drops else ()
         for drop, state in product(drops, states):
             is_cure = state.version == drop.under.version and -SAME_LOOK < state.mtime - drop.time < _PULL
-            if is_cure and state not in self.writes and self.same(state) != self.same(drop.under):
-                self._same[self.same(state)] = self.same(drop.under)
+            if is_cure and state not in self.writes:
+                self._join(state, drop.under)
+
+    def _join(self, appearance: State, write: State) -> None:
+        if self.same(appearance) != self.same(write):
+            self._same[self.same(appearance)] = self.same(write)
 
     def _replaced(self) -> Iterable[State]:
         return (entry.sighting.replaced for entry in self.seen if entry.sighting.replaced)

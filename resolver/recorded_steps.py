@@ -116,7 +116,7 @@ class RecordedSteps:
     def _decision(self, machine: str, decision: Resolution) -> Step:
         lineage, lines = self._lineage, self._lines
         result = decision.into or self._state_then(decision.after, decision.time)
-        sides = (self._state_then(decision.before, decision.time), decision.other)
+        sides = (self._state_before(decision, result), decision.other)
         parents = frozenset(map(lineage.same, filter(None, sides)))
         author = "human" if decision.outcome is Outcome.RESOLVED else "syncd"
         step = Step(result and lineage.same(result), parents, exact=True, machine=machine, author=author)
@@ -148,6 +148,14 @@ class RecordedSteps:
         if not (is_guess and merge.after in self._appearances and lines.known(merge.after)):
             return frozenset()
         return marks_of(lines[merge.before] - lines[merge.after])
+
+    def _state_before(self, decision: Resolution, result: State | None) -> State | None:
+        """What the decision's own write replaced. An undo soon brings the same bytes back."""
+        write = self._lineage.write_of(result) if result and decision.after != decision.before else None
+        replaced = write.sighting.replaced if write else None
+        if replaced and replaced.version == decision.before:
+            return replaced
+        return self._state_then(decision.before, decision.time)
 
     def _state_then(self, version: str, time: float) -> State | None:
         """A decision names the note by its bytes alone, and bytes recur."""
