@@ -25,8 +25,6 @@ _HOLDS = {
     Outcome.BY_SIGNATURE: "The edits overlap. The note has the signed one, and the copy holds the unsigned one.",
     Outcome.FLAGGED: "The note changed while this copy was being merged into it.",
 }
-_LEFT_OPEN = "The base is in doubt: the note changed with no record while this machine's daemon was away."
-_CATCHING_UP = 10.0
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,6 @@ class Case:
             if afresh.outcome is Outcome.MERGED and afresh.note == self.conflict.note.data:
                 return afresh
         decision = decide(self.conflict)
-        if decision.rule is Rule.SEPARATE_EDITS and self.awaited and _was_left_open(self.facts, self.copy):
-            return Decision(Outcome.FLAGGED, _LEFT_OPEN, rule=Rule.OVERLAP_OR_DOUBT)
         needs_copy = decision.outcome is Outcome.BY_SIGNATURE and decision.loser is self.conflict.note
         if needs_copy and not can_be_copied(self.path, self.conflict.note.data):
             reason = "The edits overlap" + (
@@ -197,7 +193,9 @@ def _may_be_deleted(facts: NoteFacts, ours: Sequence[State], copy: State, note: 
     if not (facts.traits.copies_are_edits and account.is_in_doubt(ours[:1], known)):
         return set()
     since = account.past(ours[:1]) - known
-    if any(facts.lineage.same(drop.under) in since for drop in facts.drops):
+    # A drop explains a missing line only if nobody can have deleted that before it.
+    saves = (facts.lineage.same(drop.under) for drop in facts.drops)
+    if any(save in since and not account.is_dark([save], known) for save in saves):
         return set()
     earlier = account.passed_round(copy) - account.past(ours)
     return {
@@ -238,16 +236,6 @@ def _lacks_records(facts: NoteFacts, ours: tuple[State, ...], other: State, shar
         save.replaced == other and save.reverses and not save.exact for save in facts.log
     )
     return not written or (doubted and facts.pace.has_peers) or facts.account.is_dark([*ours, other], shared)
-
-
-def _was_left_open(facts: NoteFacts, copy: File | None) -> bool:
-    """Whether its writer's daemon had its turn while this one was away. It saw more, so no guess here overrules it."""
-    if copy is None:
-        return False
-    pace, write = facts.pace, facts.lineage.write_of(copy.state)
-    missed = any(seen.gap and abs(seen.time - copy.seen) < _CATCHING_UP for seen in facts.log)
-    had_its_turn = copy.seen - copy.state.mtime > pace.records_wait + pace.all_turns
-    return missed and had_its_turn and write is not None and not write.local and not write.sighting.gap
 
 
 def _held(copy: File | None, settled: Resolution | None) -> str:

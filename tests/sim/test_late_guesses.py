@@ -36,7 +36,7 @@ def test_a_copy_brings_back_no_line_from_a_version_that_only_its_writer_was_sent
     assert RELEASE in "".join(desk.text(path) for path in [NOTE, *world.copies()])
 
 
-def test_a_daemon_that_was_away_leaves_open_what_the_copys_writer_has_left_open():
+def test_a_drop_after_an_unrecorded_deletion_is_no_reason_to_bring_the_line_back():
     world = World(NOTES)
     desk, laptop, server = world.machines
     with faults.daemon_down(laptop):
@@ -52,7 +52,7 @@ def test_a_daemon_that_was_away_leaves_open_what_the_copys_writer_has_left_open(
         world.wait(1)
         desk.append(NOTE, FILLER[1])
         world.wait(0.5)
-        hand_over(world, laptop, desk)  # A drop since then could explain any missing line.
+        hand_over(world, laptop, desk)
         world.wait(900)
     world.settle()
     assert BACKUP not in items(world)
