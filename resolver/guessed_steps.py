@@ -160,8 +160,8 @@ class Guesser:
         if self._sightings[heir].replaced is None and not self._is_copy(heir):
             # It is a new file, and the other spelling of its name, which has become its copy, is another note.
             earlier = [state for state in earlier if not self._lineage.has_lost(state)]
-        earlier = [state for state in earlier if state != self._beaten(hole, heir)]
-        earlier = [state for state in earlier if not self._came_beside(state, heir)]
+        beaten = self._beaten(hole, heir)
+        earlier = [state for state in earlier if state != beaten and not self._came_beside(state, heir)]
         if self._is_copy(heir):
             # It lost to the note as that then was, unless it only repeats it.
             winner = self._lineage.note_when(self._sightings[heir])

@@ -105,8 +105,7 @@ class Lineage:
         self._add_presumed()
         self._add_restored()
         self._add_absorbed(resolutions)
-        self._match_own_copies(resolutions)
-        self._match_by_bytes(everywhere=not mtimes_travel)
+        self._match_by_bytes(resolutions, everywhere=not mtimes_travel)
         self._match_cures(drops)
 
     def _add_recorded(self) -> None:
@@ -184,10 +183,11 @@ class Lineage:
             ):
                 parents.add(decision.other)
 
-    def _match_by_bytes(self, *, everywhere: bool) -> None:
+    def _match_by_bytes(self, resolutions: Sequence[Resolution], *, everywhere: bool) -> None:
         """Some clients give a copy, or every file that they deliver, a new mtime."""
         at_path = [entry.sighting for entry in self.seen if not entry.sighting.copy]
         known = list(dict.fromkeys([*(placed.state for placed in at_path), *self._replaced()]))
+        self._match_own_copies(resolutions, known)
         self._match_copies(at_path, known)
         if everywhere:
             self._match_deliveries(at_path, known)
@@ -212,20 +212,17 @@ class Lineage:
                 if heads:
                     self._join(sighting.state, max(heads, key=lambda head: head in self.writes))
 
-    def _match_own_copies(self, resolutions: Sequence[Resolution]) -> None:
+    def _match_own_copies(self, resolutions: Sequence[Resolution], known: list[State]) -> None:
         """A copy that syncd wrote has an mtime of its own, and its decision says which write it holds."""
         made = {
             (decision.copy, decision.other.version): decision.other
             for decision in reversed(resolutions)
             if decision.outcome in _COPYING and made_by_syncd(decision.copy)
         }
-        # One that somebody has moved over the note is that person's write.
-        placed = {
-            state for _, at, _ in self.seen if made and not at.copy for state in (at.state, at.replaced)
-        }
-        for _, sighting, _ in self.seen if made else ():
+        for _, sighting, _ in self.seen:
             held = made.get((sighting.copy, sighting.state.version))
-            if held and sighting.state not in placed:
+            # One that somebody has moved over the note is that person's write.
+            if held and sighting.state not in known:
                 self._join(sighting.state, held)
 
     def _match_deliveries(self, at_path: list[Sighting], known: list[State]) -> None:

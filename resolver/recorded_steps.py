@@ -18,7 +18,7 @@ _LEAVING_OPEN = (Outcome.FLAGGED, Outcome.UNDONE, Outcome.BY_SIGNATURE)
 class RecordedSteps:
     first: dict[bytes, Step]  # The step that wrote each line that has never been removed.
 
-    def __init__(self, lineage: Lineage, lines: LineSets, torn: Collection[State] = ()) -> None:
+    def __init__(self, lineage: Lineage, lines: LineSets, torn: Collection[State]) -> None:
         """`torn` are the writes that have turned out to be appends at a stale size."""
         self._lineage, self._lines, self._torn = lineage, lines, torn
         self._appearances: dict[str, list[State]] = defaultdict(list)

@@ -26,6 +26,7 @@ def graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
     )
     # Only a note of the same name can outlive a deletion.
     standing = facts.account.stands_in(GONE if is_elsewhere(facts, loss) else loss.taker)
+    may_be_owed = unexplained.certainty is Certainty.SUSPECT and _has_one_past(facts, loss)
     for line in loss.marks:
         part = unexplained
         if removal := facts.account.removal(line, standing):
@@ -38,7 +39,7 @@ def graded(facts: NoteFacts, loss: Loss) -> Iterator[Loss]:
                 part = part._replace(
                     certainty=certainty, machine=step.machine, author=step.author, cause=cause
                 )
-        elif part.certainty is Certainty.SUSPECT and _has_one_past(facts, loss):
+        elif may_be_owed:
             owed = facts.account.never_reached(line, loss.taker, facts.account.past([loss.holder]))
             part = part._replace(certainty=Certainty.NONE) if owed and not _went_back(facts, loss) else part
         elif part.certainty is Certainty.NONE and not facts.account.adder(line):
